@@ -14,6 +14,7 @@ mod player;
 mod position;
 mod rng;
 mod rules;
+pub mod search;
 mod side;
 
 pub use bitboard::Bitboard;
