@@ -8,10 +8,12 @@
 
 mod bitboard;
 mod cell;
+pub mod load;
 mod move_list;
 mod packed;
 mod player;
 mod position;
+pub mod referee;
 mod rng;
 mod rules;
 pub mod search;

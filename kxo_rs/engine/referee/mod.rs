@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! The referee: every table, the flags and settings, the history and the score.
+//!
+//! It is a plain state machine. The caller tells the time (nanoseconds on any steady clock), runs
+//! the searches, and takes the events through an [`Audience`]. The module keeps one behind its
+//! mutex and `xo-user --user` keeps one in its event loop, which is why both play the same games.
+//!
+//! This file moves the games on. `control.rs` has flags and settings, `seats.rs` moves from user
+//! space, and `views.rs` all that only reads.
+
+mod audience;
+mod control;
+mod history;
+mod schedule;
+mod seats;
+mod settings;
+mod table;
+mod tally;
+mod views;
+
+use core::ops::DerefMut;
+
+pub use audience::{Audience, FileId, Recipients, Refusal};
+pub use history::History;
+pub use settings::{Setting, Settings};
+pub use table::{next_request, Table};
+
+use super::search::Request;
+use super::{Cell, Outcome, Rng, Side};
+use crate::uapi::{Event, Game, ALL_FLAGS, DISPLAY, END, MAX_TABLES, RESUME};
+use schedule::{Pace, Schedule, Wait};
+use table::Phase;
+use tally::Tally;
+
+/// What a referee starts with.
+#[derive(Clone, Copy, Debug)]
+pub struct Setup {
+    /// Decides every move, together with the settings.
+    pub seed: u64,
+    /// See [`DISPLAY`], [`RESUME`] and [`END`].
+    pub flags: u32,
+    /// The first settings.
+    pub settings: Settings,
+}
+
+/// A search that the caller is to run, with no need for the referee meanwhile.
+///
+/// Its table waits until the job is given to [`Referee::finish`], or is no longer
+/// [wanted](Referee::wants).
+#[derive(Debug)]
+pub struct Job {
+    /// What to search.
+    pub request: Request,
+    table: u8,
+    ticket: u64,
+}
+
+/// What [`Referee::serve`] did.
+#[derive(Debug)]
+pub enum Served {
+    /// Nothing: no table is due.
+    Nobody,
+    /// It started a game, played an opening move or sent a TURN.
+    Done,
+    /// It needs a move.
+    Search(Job),
+}
+
+/// Referees games in memory that the caller lends: a `Vec` in user space, a `KVVec` in the kernel.
+pub struct Referee<Tables, Games> {
+    tables: Tables,
+    history: History<Games>,
+    schedule: Schedule,
+    tally: Tally,
+    seed: u64,
+    flags: u32,
+    settings: Settings,
+    last_ticket: u64,
+}
+
+impl<Tables, Games> Referee<Tables, Games>
+where
+    Tables: DerefMut<Target = [Table]>,
+    Games: DerefMut<Target = [Game]>,
+{
+    /// A referee for 1 to 256 `tables`, all due for their first game, that remembers as many
+    /// finished games as `history` holds.
+    pub fn new(
+        mut tables: Tables,
+        history: Games,
+        setup: Setup,
+        now: u64,
+    ) -> Result<Self, Refusal> {
+        if !(1..=MAX_TABLES).contains(&tables.len()) || setup.flags & !ALL_FLAGS != 0 {
+            return Err(Refusal::OutOfRange);
+        }
+        let mut schedule = Schedule::new();
+        for (index, table) in (0..=u8::MAX).zip(tables.iter_mut()) {
+            table.index = index;
+            table.preview(setup.settings);
+            schedule.push(index, Wait::Game);
+        }
+        Ok(Self {
+            tables,
+            history: History::new(history),
+            schedule,
+            tally: Tally::new(now),
+            seed: setup.seed,
+            flags: setup.flags,
+            settings: setup.settings,
+            last_ticket: 0,
+        })
+    }
+
+    /// When a table is next due, which may be in the past. `None` if none will be until something
+    /// else changes. Ask again after every change.
+    pub fn next_due(&self) -> Option<u64> {
+        self.next().map(|(_, due)| due)
+    }
+
+    /// Serves the one table that has been due longest.
+    pub fn serve(&mut self, now: u64, audience: &mut impl Audience) -> Served {
+        let due = self.next().filter(|&(_, due)| due <= now);
+        let Some(index) = due.and_then(|(wait, _)| self.schedule.pop(wait)) else {
+            return Served::Nobody;
+        };
+        let table = &mut self.tables[usize::from(index)];
+        let Some(side) = table.to_move() else {
+            self.start_game(index, now, audience);
+            return Served::Done;
+        };
+
+        if table.in_opening() {
+            let Request { position, seed, .. } = table.request(self.seed);
+            let cell = Rng::new(seed).pick(position.legal_moves());
+            self.play_or_retry(index, cell, 0, now, audience);
+            Served::Done
+        } else if let Some(owner) = table.owner(side) {
+            table.phase = Phase::Asked;
+            table.asked_at = now;
+            let turn = table.event(Event::TURN, Some(side), 0);
+            audience.send(Recipients::one(owner), turn);
+            Served::Done
+        } else {
+            self.last_ticket += 1;
+            table.phase = Phase::Searching(self.last_ticket);
+            Served::Search(Job {
+                request: table.request(self.seed),
+                table: index,
+                ticket: self.last_ticket,
+            })
+        }
+    }
+
+    /// Whether the job's move is still needed. A freeze or a taken seat discards a search.
+    pub fn wants(&self, job: &Job) -> bool {
+        let table = self.tables.get(usize::from(job.table));
+        table.is_some_and(|table| table.phase == Phase::Searching(job.ticket))
+    }
+
+    /// Adds a slice of the job's search, which ended at `now`, to its engine's load.
+    pub fn charge(&mut self, job: &Job, busy_ns: u64, now: u64) {
+        self.tally.charge(job.request.player, busy_ns, now);
+    }
+
+    /// Plays the move that the job found in `think_ns`, if it is still wanted.
+    pub fn finish(
+        &mut self,
+        job: Job,
+        cell: Cell,
+        think_ns: u64,
+        now: u64,
+        audience: &mut impl Audience,
+    ) {
+        if self.wants(&job) {
+            self.tally.count_search(job.request.player);
+            self.play_or_retry(job.table, Some(cell), think_ns, now, audience);
+        }
+    }
+
+    fn next(&self) -> Option<(Wait, u64)> {
+        let pace = Pace {
+            tick_ns: u64::from(self.settings.get(Setting::TickMs)) * 1_000_000,
+            games_advance: self.flags & RESUME != 0,
+            games_start: self.flags & END == 0,
+        };
+        let since = |index: u8| self.tables[usize::from(index)].changed_at;
+        self.schedule.next(pace, since)
+    }
+
+    fn start_game(&mut self, index: u8, now: u64, audience: &mut impl Audience) {
+        // A step makes every table due, whatever `end` says.
+        if self.flags & END != 0 {
+            return self.schedule.push(index, Wait::Game);
+        }
+        let table = &mut self.tables[usize::from(index)];
+        table.start_game(self.settings);
+        audience.send(viewers(table, self.flags), table.sync());
+        self.wait(index, Wait::Move, now);
+    }
+
+    /// The referee doesn't trust its players: without a legal move, the table just waits a tick.
+    fn play_or_retry(
+        &mut self,
+        index: u8,
+        cell: Option<Cell>,
+        think_ns: u64,
+        now: u64,
+        audience: &mut impl Audience,
+    ) {
+        let table = &mut self.tables[usize::from(index)];
+        match table.to_move().zip(cell) {
+            Some((side, cell)) if table.play(cell, think_ns).is_ok() => {
+                self.announce(index, side, cell, now, audience);
+            }
+            _ => self.wait(index, Wait::Move, now),
+        }
+    }
+
+    /// Follows up on the move that a table has just accepted.
+    fn announce(
+        &mut self,
+        index: u8,
+        side: Side,
+        cell: Cell,
+        now: u64,
+        audience: &mut impl Audience,
+    ) {
+        let table = &mut self.tables[usize::from(index)];
+        let viewers = viewers(table, self.flags);
+        self.tally.count_move();
+        audience.send(viewers, table.event(Event::MOVE, Some(side), cell.nibble()));
+
+        let result = match table.outcome() {
+            None => return self.wait(index, Wait::Move, now),
+            Some(Outcome::Win(winner)) => table.event(Event::WIN, Some(winner), 0),
+            Some(Outcome::Draw) => table.event(Event::DRAW, None, 0),
+        };
+        let record = table.record();
+        table.id = self.history.push(record);
+        self.tally.count_game(&record);
+        audience.send(viewers, result);
+        self.wait(index, Wait::Game, now);
+    }
+
+    /// The wait counts from `now`, not from when the move was due, so a late table never catches up.
+    fn wait(&mut self, index: u8, wait: Wait, now: u64) {
+        let table = &mut self.tables[usize::from(index)];
+        table.phase = Phase::Waiting;
+        table.changed_at = Some(now);
+        self.schedule.push(index, wait);
+    }
+}
+
+/// Who sees a table's game: everyone, or with `display` off, those who sit at it.
+fn viewers(table: &Table, flags: u32) -> Recipients {
+    match flags & DISPLAY {
+        0 => Recipients::Only(Side::BOTH.map(|side| table.owner(side))),
+        _ => Recipients::Everyone,
+    }
+}
+
+/// Takes a table's move out of the hands of a search or a seat, to be served afresh.
+fn withdraw(table: &mut Table, schedule: &mut Schedule) {
+    if table.phase != Phase::Waiting {
+        table.phase = Phase::Waiting;
+        schedule.push(table.index, Wait::Nothing);
+    }
+}

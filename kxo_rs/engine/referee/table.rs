@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! One table: its game, its seats, and what it is waiting for.
+
+use super::super::search::Request;
+use super::super::{
+    Cell, IllegalMove, MoveList, Outcome, PackedBoard, Player, Position, Rng, Rules, Side,
+};
+use super::{FileId, Setting, Settings};
+use crate::uapi::{self, Event, TableState, NOBODY};
+
+/// Who has a table's next move in hand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// Nobody: the table is in the schedule.
+    Waiting,
+    /// The search with this ticket. Any other search's result comes too late.
+    Searching(u64),
+    /// The owner of the seat, who has been sent TURN.
+    Asked,
+}
+
+/// A side that user space plays.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sitter {
+    pub(super) file: FileId,
+    pub(super) player: u8,
+}
+
+/// The memory for one table. Lend a [`Referee`](super::Referee) as many as are to play at once.
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub(super) index: u8,
+    pub(super) phase: Phase,
+    /// When the board last changed; `None` before the first game.
+    pub(super) changed_at: Option<u64>,
+    /// When the outstanding TURN was sent.
+    pub(super) asked_at: u64,
+    pub(super) seats: [Option<Sitter>; 2],
+    /// The finished game's id in the history, or 0.
+    pub(super) id: u64,
+    /// Games started here.
+    number: u64,
+    settings: Settings,
+    position: Position,
+    board: PackedBoard,
+    moves: MoveList,
+    think_ns: [u64; 2],
+    players: [u8; 2],
+}
+
+impl Default for Table {
+    fn default() -> Self {
+        Self {
+            index: 0,
+            phase: Phase::Waiting,
+            changed_at: None,
+            asked_at: 0,
+            seats: [None; 2],
+            id: 0,
+            number: 0,
+            settings: Settings::default(),
+            position: Position::new(Rules::FOUR_BY_THREE, Side::O),
+            board: PackedBoard::EMPTY,
+            moves: MoveList::default(),
+            think_ns: [0; 2],
+            players: [0; 2],
+        }
+    }
+}
+
+impl Table {
+    pub(super) fn board(&self) -> PackedBoard {
+        self.board
+    }
+
+    pub(super) fn outcome(&self) -> Option<Outcome> {
+        self.position.outcome()
+    }
+
+    /// The side to move; `None` if no game is in progress.
+    pub(super) fn to_move(&self) -> Option<Side> {
+        (self.number > 0 && self.outcome().is_none()).then_some(self.position.to_move())
+    }
+
+    pub(super) fn in_opening(&self) -> bool {
+        u32::from(self.moves.len()) < self.settings.get(Setting::Opening)
+    }
+
+    /// The file that plays `side`, unless the kernel does.
+    pub(super) fn owner(&self, side: Side) -> Option<FileId> {
+        self.seats[side.index()].map(|sitter| sitter.file)
+    }
+
+    /// Until its first game, a table shows the settings that the game would get.
+    pub(super) fn preview(&mut self, settings: Settings) {
+        if self.number == 0 {
+            self.adopt(settings);
+        }
+    }
+
+    pub(super) fn start_game(&mut self, settings: Settings) {
+        self.number += 1;
+        self.id = 0;
+        self.adopt(settings);
+        self.board = PackedBoard::EMPTY;
+        self.moves = MoveList::default();
+        self.think_ns = [0; 2];
+    }
+
+    fn adopt(&mut self, settings: Settings) {
+        let rules = match settings.get(Setting::Goal) {
+            3 => Rules::FOUR_BY_THREE,
+            _ => Rules::FOUR_BY_FOUR,
+        };
+        self.settings = settings;
+        self.position = Position::new(rules, self.first());
+        self.players = Side::BOTH.map(|side| settings.player(side) as u8);
+    }
+
+    /// Whoever starts should win, so the sides take turns at it: O starts the odd games.
+    fn first(&self) -> Side {
+        Side::BOTH[(self.number.saturating_sub(1) % 2) as usize]
+    }
+
+    /// Plays `cell` for the side to move.
+    pub(super) fn play(&mut self, cell: Cell, think_ns: u64) -> Result<(), IllegalMove> {
+        let side = self.position.to_move();
+        self.position = self.position.play(cell)?;
+        self.board = self.board.with_stone(cell, side);
+        self.moves = self.moves.with(cell);
+        let total = &mut self.think_ns[side.index()];
+        *total = total.saturating_add(think_ns);
+        Ok(())
+    }
+
+    /// Makes the record name the sitter as the player of `side`.
+    pub(super) fn credit_sitter(&mut self, side: Side) {
+        if let Some(sitter) = self.seats[side.index()] {
+            self.players[side.index()] = sitter.player | uapi::FROM_USER;
+        }
+    }
+
+    /// The search that chooses the next move.
+    pub(super) fn request(&self, seed: u64) -> Request {
+        let origin = [seed, self.index.into(), self.number];
+        request(origin, self.position, self.board, self.settings)
+    }
+
+    pub(super) fn event(&self, kind: u8, side: Option<Side>, cell: u8) -> Event {
+        Event {
+            board: self.board.0,
+            table: self.index,
+            kind,
+            side: side_or_nobody(side),
+            cell,
+        }
+    }
+
+    pub(super) fn sync(&self) -> Event {
+        self.event(Event::SYNC, self.to_move(), self.position.rules().goal())
+    }
+
+    /// The outstanding TURN, and the file that must answer it.
+    pub(super) fn turn(&self) -> Option<(FileId, Event)> {
+        let side = self.to_move().filter(|_| self.phase == Phase::Asked)?;
+        Some((self.owner(side)?, self.event(Event::TURN, Some(side), 0)))
+    }
+
+    pub(super) fn record(&self) -> uapi::Game {
+        uapi::Game {
+            id: self.id,
+            moves: self.moves.bits(),
+            think_us: self
+                .think_ns
+                .map(|ns| u32::try_from(ns / 1000).unwrap_or(u32::MAX)),
+            n_moves: self.moves.len(),
+            table: self.index,
+            goal: self.position.rules().goal(),
+            opening: self.settings.get(Setting::Opening) as u8,
+            first: self.first() as u8,
+            result: match self.outcome() {
+                Some(Outcome::Win(side)) => side as u8,
+                Some(Outcome::Draw) => NOBODY,
+                None => uapi::Game::UNFINISHED,
+            },
+            player: self.players,
+        }
+    }
+
+    /// The table as `file` is to see it.
+    pub(super) fn state(&self, seed: u64, file: FileId) -> TableState {
+        TableState {
+            table: self.index.into(),
+            board: self.board.0,
+            number: self.number,
+            seed,
+            game: self.record(),
+            settings: self.settings.record(),
+            to_move: side_or_nobody(self.to_move()),
+            seat: Side::BOTH.map(|side| match self.owner(side) {
+                None => TableState::SEAT_FREE,
+                Some(owner) if owner == file => TableState::SEAT_MINE,
+                Some(_) => TableState::SEAT_TAKEN,
+            }),
+            seat_player: self
+                .seats
+                .map(|seat| seat.map_or(0, |sitter| sitter.player)),
+            reserved: [0; 3],
+        }
+    }
+}
+
+fn side_or_nobody(side: Option<Side>) -> u8 {
+    side.map_or(NOBODY, |side| side as u8)
+}
+
+/// The search that the module would run for a table's next move, so that a seat's owner can choose
+/// the very same move. `None` if no game is in progress.
+pub fn next_request(state: &TableState) -> Option<Request> {
+    let board = PackedBoard(state.board);
+    let position = board.unpack(state.game.goal, Side::from_number(state.to_move.into())?)?;
+    let settings = Settings::default().changed(state.settings).ok()?;
+    let origin = [state.seed, state.table.into(), state.number];
+    Some(request(origin, position, board, settings))
+}
+
+/// Nothing but the arguments decides a move. In particular, timing doesn't.
+fn request(
+    [seed, table, game]: [u64; 3],
+    position: Position,
+    board: PackedBoard,
+    settings: Settings,
+) -> Request {
+    let stones = 16 - position.empty_cells().len();
+    Request {
+        position,
+        player: match stones < settings.get(Setting::Opening) {
+            true => Player::Random,
+            false => settings.player(position.to_move()),
+        },
+        iterations: settings.get(Setting::MctsIterations),
+        depth: settings.get(Setting::NegamaxDepth) as u8,
+        seed: Rng::mix(&[seed, table, game, board.0.into()]),
+    }
+}

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! Everything that can be read from the referee.
+
+use core::iter;
+use core::ops::DerefMut;
+
+use super::super::PackedBoard;
+use super::{FileId, History, Referee, Settings, Table};
+use crate::uapi::{Event, Game, Stats, TableState};
+
+impl<Tables, Games> Referee<Tables, Games>
+where
+    Tables: DerefMut<Target = [Table]>,
+    Games: DerefMut<Target = [Game]>,
+{
+    /// The flags.
+    pub fn flags(&self) -> u32 {
+        self.flags
+    }
+
+    /// The settings that the next games get.
+    pub fn settings(&self) -> Settings {
+        self.settings
+    }
+
+    /// The finished games.
+    pub fn history(&self) -> &History<Games> {
+        &self.history
+    }
+
+    /// Every table's board, in order.
+    pub fn boards(&self) -> impl ExactSizeIterator<Item = PackedBoard> + '_ {
+        self.tables.iter().map(Table::board)
+    }
+
+    /// One table as `file` is to see it, if there is such a table.
+    pub fn table(&self, index: u32, file: FileId) -> Option<TableState> {
+        Some(self.tables.get(index as usize)?.state(self.seed, file))
+    }
+
+    /// The counters and loads. Those that only the module can know are zero.
+    pub fn stats(&self, now: u64) -> Stats {
+        Stats {
+            seed: self.seed,
+            flags: self.flags,
+            tables: self.tables.len() as u32,
+            ..self.tally.stats(now)
+        }
+    }
+
+    /// What a reader needs to follow the games from here: a CONFIG, then one SYNC a table.
+    pub fn snapshot(&self) -> impl Iterator<Item = Event> + '_ {
+        iter::once(self.config()).chain(self.tables.iter().map(Table::sync))
+    }
+
+    /// The TURNs that `file` has yet to answer.
+    pub fn turns(&self, file: FileId) -> impl Iterator<Item = Event> + '_ {
+        let turns = self.tables.iter().filter_map(Table::turn);
+        turns.filter_map(move |(owner, turn)| (owner == file).then_some(turn))
+    }
+
+    pub(super) fn config(&self) -> Event {
+        Event {
+            board: self.flags,
+            kind: Event::CONFIG,
+            ..Event::default()
+        }
+    }
+}

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! The ioctl numbers, encoded as `asm-generic/ioctl.h` does for x86, Arm and RISC-V.
+
+use core::mem::size_of;
+
+use super::{FlagChange, HistoryRequest, SearchRequest, Seat, Settings, Stats, TableState};
+
+/// The byte that marks an ioctl as kxo's.
+pub const MAGIC: u32 = 0xB9;
+
+const IN: u32 = 1;
+const OUT: u32 = 2;
+
+const fn encode<Argument>(direction: u32, number: u32) -> u32 {
+    direction << 30 | (size_of::<Argument>() as u32) << 16 | MAGIC << 8 | number
+}
+
+/// Reads finished games.
+pub const HISTORY: u32 = encode::<HistoryRequest>(IN | OUT, 1);
+/// Changes flags.
+pub const FLAGS: u32 = encode::<FlagChange>(IN, 2);
+/// Takes a seat.
+pub const SIT: u32 = encode::<Seat>(IN, 3);
+/// Hands a seat back.
+pub const LEAVE: u32 = encode::<Seat>(IN, 4);
+/// Reads a table's game so far.
+pub const TABLE: u32 = encode::<TableState>(IN | OUT, 5);
+/// Reads the counters and loads.
+pub const STATS: u32 = encode::<Stats>(OUT, 6);
+/// Reads the settings.
+pub const GET_SETTINGS: u32 = encode::<Settings>(OUT, 7);
+/// Changes some settings in one step.
+pub const SET_SETTINGS: u32 = encode::<Settings>(IN, 8);
+/// Lets each frozen table make one move. The argument is 0.
+pub const STEP: u32 = encode::<()>(0, 9);
+/// Runs and times one search.
+pub const SEARCH: u32 = encode::<SearchRequest>(IN | OUT, 10);

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
+/*
+ * The interface of /dev/kxo. Documentation/abi.md describes its behaviour.
+ *
+ * Every record has fixed-size fields in native byte order and no hidden
+ * padding, and is the same for 32-bit and 64-bit callers.
+ */
+#ifndef _UAPI_KXO_H
+#define _UAPI_KXO_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define KXO_DEVICE		"/dev/kxo"
+#define KXO_MAX_TABLES		256
+#define KXO_MAX_OPEN_FILES	256
+#define KXO_HISTORY_GAMES	4096
+
+/* Sides, and the two bits of a cell in a packed board. */
+#define KXO_O			0
+#define KXO_X			1
+#define KXO_NOBODY		2
+
+#define KXO_EMPTY_BOARD		0xaaaaaaaau
+#define KXO_CELL(board, i)	(((board) >> (2 * (i))) & 3)
+
+#define KXO_FLAG_DISPLAY	0x1	/* readers get game events */
+#define KXO_FLAG_RESUME		0x2	/* games advance */
+#define KXO_FLAG_END		0x4	/* no new game starts */
+
+#define KXO_PLAYER_MCTS		0
+#define KXO_PLAYER_NEGAMAX	1
+#define KXO_PLAYER_RANDOM	2
+#define KXO_PLAYER_OTHER	3
+#define KXO_FROM_USER		0x80	/* added if a move came from a seat */
+
+#define KXO_EVENT_SYNC		0	/* side is to move; cell is the goal */
+#define KXO_EVENT_MOVE		1	/* side played cell */
+#define KXO_EVENT_WIN		2	/* side won */
+#define KXO_EVENT_DRAW		3	/* side is KXO_NOBODY */
+#define KXO_EVENT_LOST		4	/* board is the count of missed events */
+#define KXO_EVENT_CONFIG	5	/* board holds the flags */
+#define KXO_EVENT_TURN		6	/* your side is due to move in board */
+
+struct kxo_event {
+	__u32 board;		/* the packed board after the event */
+	__u8 table;
+	__u8 kind;
+	__u8 side;
+	__u8 cell;		/* 0 is A1, 1 is B1, 15 is D4 */
+};
+
+#define KXO_UNFINISHED		3	/* a result, in struct kxo_table only */
+
+struct kxo_game {
+	__u64 id;		/* 1, 2, 3 ... in order of finishing */
+	__u64 moves;		/* move i is the cell in bits 4i..4i+3 */
+	__u32 think_us[2];	/* by side; saturates */
+	__u8 n_moves;
+	__u8 table;
+	__u8 goal;
+	__u8 opening;
+	__u8 first;		/* the side that started */
+	__u8 result;		/* the side that won, or KXO_NOBODY */
+	__u8 player[2];		/* by side */
+};
+
+struct kxo_history {
+	__u64 after;		/* in: only games with a greater id */
+	__u64 games;		/* in: address of struct kxo_game[count] */
+	__u32 count;		/* in: room; out: games written, oldest first */
+	__u32 reserved;
+};
+
+struct kxo_flags {
+	__u32 set;
+	__u32 clear;
+};
+
+struct kxo_seat {
+	__u32 table;
+	__u32 side;
+	__u32 player;		/* what the history is to call it, 0 to 3 */
+	__u32 reserved;
+};
+
+#define KXO_SET_TICK_MS		0x01
+#define KXO_SET_GOAL		0x02
+#define KXO_SET_OPENING		0x04
+#define KXO_SET_PLAYER_O	0x08
+#define KXO_SET_PLAYER_X	0x10
+#define KXO_SET_MCTS_ITERATIONS	0x20
+#define KXO_SET_NEGAMAX_DEPTH	0x40
+
+struct kxo_settings {
+	__u32 which;		/* KXO_SET_*: the fields that count */
+	__u32 tick_ms;
+	__u32 goal;
+	__u32 opening;
+	__u32 player[2];
+	__u32 mcts_iterations;
+	__u32 negamax_depth;
+};
+
+#define KXO_SEAT_FREE		0
+#define KXO_SEAT_MINE		1
+#define KXO_SEAT_TAKEN		2
+
+struct kxo_table {
+	__u32 table;		/* in */
+	__u32 board;
+	__u64 number;		/* games that this table has started */
+	__u64 seed;		/* the module's */
+	struct kxo_game game;	/* so far; its id is 0 until it ends */
+	struct kxo_settings settings;	/* as the game started */
+	__u8 to_move;		/* KXO_NOBODY: no game in progress */
+	__u8 seat[2];		/* KXO_SEAT_*, by side */
+	__u8 seat_player[2];	/* of the seats that are taken */
+	__u8 reserved[3];
+};
+
+struct kxo_stats {
+	__u64 seed;
+	__u64 games;
+	__u64 wins[2];		/* by side */
+	__u64 draws;
+	__u64 starter_wins;
+	__u64 player_wins[4];	/* by player, wherever it ran */
+	__u64 moves;
+	__u64 searches[2];	/* moves chosen by the kernel's MCTS, negamax */
+	__u64 search_ns[2];
+	__u32 load[2][3];	/* 1, 5, 15 minutes, in millionths of a CPU */
+	__u64 timer_wakeups;
+	__u32 flags;
+	__u32 tables;
+	__u32 workers;		/* searches that can run at once */
+	__u32 open_files;
+};
+
+struct kxo_search {
+	__u64 seed;		/* in */
+	__u64 nodes;		/* out */
+	__u64 ns;		/* out */
+	__u32 board;		/* in */
+	__u32 iterations;	/* in */
+	__u8 side;		/* in: to move */
+	__u8 goal;		/* in */
+	__u8 player;		/* in */
+	__u8 depth;		/* in */
+	__u8 cell;		/* out */
+	__u8 reserved[3];
+};
+
+#define KXO_IOC_HISTORY		_IOWR(0xB9, 1, struct kxo_history)
+#define KXO_IOC_FLAGS		_IOW(0xB9, 2, struct kxo_flags)
+#define KXO_IOC_SIT		_IOW(0xB9, 3, struct kxo_seat)
+#define KXO_IOC_LEAVE		_IOW(0xB9, 4, struct kxo_seat)
+#define KXO_IOC_TABLE		_IOWR(0xB9, 5, struct kxo_table)
+#define KXO_IOC_STATS		_IOR(0xB9, 6, struct kxo_stats)
+#define KXO_IOC_GET_SETTINGS	_IOR(0xB9, 7, struct kxo_settings)
+#define KXO_IOC_SET_SETTINGS	_IOW(0xB9, 8, struct kxo_settings)
+#define KXO_IOC_STEP		_IO(0xB9, 9)	/* pass 0 */
+#define KXO_IOC_SEARCH		_IOWR(0xB9, 10, struct kxo_search)
+
+#endif /* _UAPI_KXO_H */
