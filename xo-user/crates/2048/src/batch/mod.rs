@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! Many games without a screen, one on each core.
+
+mod progress;
+mod summary;
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::game::Game;
+use crate::players::Mover;
+use progress::Progress;
+
+/// A finished game, and a line of `--json`.
+#[derive(Serialize)]
+struct Record {
+    seed: u64,
+    moves: u32,
+    score: u32,
+    max_tile: u32,
+    /// The CPU time of all its moves together.
+    think_ms: f64,
+}
+
+/// What the threads share.
+struct Batch {
+    mover: Mover,
+    first_seed: u64,
+    games: u32,
+    /// The number of the next game that nobody has started.
+    next: AtomicU32,
+    cancel: AtomicBool,
+}
+
+/// Plays `games` games, and prints a line for each or a summary of all.
+pub fn run(mover: Mover, first_seed: u64, games: u32, json: bool) -> io::Result<()> {
+    let batch = &Batch {
+        mover,
+        first_seed,
+        games,
+        next: AtomicU32::new(0),
+        cancel: AtomicBool::new(false),
+    };
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let records = thread::scope(|scope| {
+        let (sender, finished) = mpsc::channel();
+        for sender in std::iter::repeat_n(sender, cores.min(games as usize)) {
+            scope.spawn(move || {
+                while let Some(result) = batch.play_next() {
+                    if sender.send(result).is_err() {
+                        break;
+                    }
+                }
+            });
+        }
+        let records = collect(&finished, games, json);
+        // If the output failed, games are still running, and the scope would wait for them.
+        batch.cancel.store(true, Relaxed);
+        records
+    })?;
+    if json {
+        return Ok(());
+    }
+    summary::write(&mut io::stdout(), mover, &records)
+}
+
+impl Batch {
+    /// Plays the next game to its end, and returns it with its number.
+    fn play_next(&self) -> Option<(usize, Record)> {
+        let number = self.next.fetch_add(1, Relaxed);
+        if number >= self.games {
+            return None;
+        }
+        let mut game = Game::new(self.first_seed.wrapping_add(number.into()));
+        let mut thought = Duration::ZERO;
+        while let Some(advice) = game.consult(self.mover, &self.cancel) {
+            if self.cancel.load(Relaxed) {
+                return None;
+            }
+            thought += advice.time;
+            game.play(advice.best);
+        }
+        let record = Record {
+            seed: game.seed(),
+            moves: game.moves(),
+            score: game.score(),
+            max_tile: game.board().max_tile(),
+            think_ms: thought.as_micros() as f64 / 1000.0,
+        };
+        Some((number as usize, record))
+    }
+}
+
+/// Puts the games in order, so that the output doesn't depend on which core was faster.
+fn collect(
+    finished: &Receiver<(usize, Record)>,
+    games: u32,
+    json: bool,
+) -> io::Result<Vec<Record>> {
+    let mut progress = Progress::new(games);
+    let mut records = Vec::new();
+    let mut early = BTreeMap::new();
+    loop {
+        progress.show(records.len() + early.len());
+        match finished.recv_timeout(Progress::REFRESH) {
+            Ok((number, record)) => early.insert(number, record),
+            Err(RecvTimeoutError::Timeout) => continue,
+            Err(RecvTimeoutError::Disconnected) => return Ok(records),
+        };
+        while let Some(record) = early.remove(&records.len()) {
+            if json {
+                progress.hide();
+                writeln!(io::stdout(), "{}", serde_json::to_string(&record)?)?;
+            }
+            records.push(record);
+        }
+    }
+}
