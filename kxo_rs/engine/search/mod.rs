@@ -1,16 +1,59 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
 //! The players: searches that run in slices, in memory that the caller lends.
+//!
+//! A [`Search`] does about a fifth of a millisecond of work with each [`step`](Search::step).
+//! Between steps the module yields the CPU, the client reads the keyboard, and a caller with a
+//! time limit looks at its clock. The move depends only on the [`Request`] and on the lengths of
+//! the [`Memory`].
+//!
+//! ```
+//! use kxo_core::engine::search::{Memory, Node, Request, Search};
+//! use kxo_core::engine::{Player, Position, Rules, Side};
+//!
+//! let request = Request {
+//!     position: Position::new(Rules::FOUR_BY_THREE, Side::O),
+//!     player: Player::Mcts,
+//!     iterations: 100_000,
+//!     depth: 16,
+//!     seed: 1,
+//! };
+//! let nodes = &mut vec![Node::default(); 10_000];
+//! let mut search = Search::new(&request, Memory { nodes, entries: &mut [] }).unwrap();
+//! while search.step().is_none() {}
+//! assert!(request.position.play(search.best()).is_ok());
+//! ```
 
+mod board;
+mod mcts;
+mod negamax;
+mod outlook;
+mod playout;
+mod probe;
+mod random;
+mod root;
+mod solver;
+mod symmetry;
+mod table;
+mod tree;
 pub mod ucb;
+mod uct;
 
-use core::marker::PhantomData;
+pub use solver::{exact_value, Solver, Value};
+pub use symmetry::images;
+pub use table::Entry;
+pub use tree::Node;
 
-use super::{Bitboard, Cell, Outcome, Player, Position, Rng};
+use super::{Cell, Player, Position};
+use mcts::Mcts;
+use negamax::Negamax;
+use random::Random;
+use root::Root;
+use uct::Uct;
 
-/// How many nodes the module lends each search.
-pub const MODULE_NODES: usize = 1 << 18;
-/// How many entries the module lends each search.
+/// How many nodes the module lends each search: 4 MiB.
+pub const MODULE_NODES: usize = 1 << 17;
+/// How many entries the module lends each search: 1.5 MiB.
 pub const MODULE_ENTRIES: usize = 1 << 16;
 
 /// Everything that a move depends on.
@@ -22,118 +65,95 @@ pub struct Request {
     pub player: Player,
     /// The most iterations that MCTS runs.
     pub iterations: u32,
-    /// The most plies that negamax looks ahead.
+    /// How many plies negamax looks ahead, not counting forced moves. 0 counts as 1.
     pub depth: u8,
     /// Chooses among equal moves.
     pub seed: u64,
 }
 
-/// Room for one node of a Monte Carlo tree.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Node {
-    _visits: u32,
-}
-
-/// Room for one entry of the transposition table.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Entry {
-    _key: u64,
-}
-
-/// What a search may write to. Its old contents never matter.
+/// What a search may write to. Its old contents never matter, and any lengths will do: too little
+/// makes MCTS weaker and negamax slower.
 pub struct Memory<'m> {
-    /// The arena of MCTS.
+    /// The arena of MCTS. An iteration uses two or three nodes.
     pub nodes: &'m mut [Node],
     /// The transposition table of negamax.
     pub entries: &'m mut [Entry],
 }
 
-/// What perfect play brings the side to move.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Value {
-    /// It makes a line with the last of this many plies.
-    Win(u8),
-    /// Nobody makes a line.
-    Draw,
-    /// The opponent makes a line with the last of this many plies.
-    Loss(u8),
+/// What every player does.
+trait Engine {
+    /// Works for one slice, and says whether the move is chosen.
+    fn step(&mut self) -> bool;
+
+    /// The best move so far, which is legal even before the first step.
+    fn best(&self) -> Cell;
+
+    /// How much work has been done.
+    fn nodes(&self) -> u64;
+}
+
+#[allow(clippy::large_enum_variant)] // There is no heap to box a variant on.
+enum AnyEngine<'m> {
+    Mcts(Mcts<'m>),
+    Negamax(Negamax<'m>),
+    Random(Random),
+    Uct(Uct<'m>),
+}
+
+/// Evaluates `$body` with `$engine` bound to whichever engine `$any` holds.
+macro_rules! with_engine {
+    ($any:expr, $engine:ident => $body:expr) => {
+        match $any {
+            AnyEngine::Mcts($engine) => $body,
+            AnyEngine::Negamax($engine) => $body,
+            AnyEngine::Random($engine) => $body,
+            AnyEngine::Uct($engine) => $body,
+        }
+    };
 }
 
 /// A move being chosen.
-pub struct Search<'m> {
-    request: Request,
-    best: Cell,
-    nodes: u64,
-    memory: PhantomData<Memory<'m>>,
-}
+pub struct Search<'m>(AnyEngine<'m>);
+
+// The module keeps one on its stack.
+const _: () = assert!(core::mem::size_of::<Search<'_>>() <= 1200);
 
 impl<'m> Search<'m> {
     /// Starts a search; `None` if the game is over.
-    pub fn new(request: &Request, _memory: Memory<'m>) -> Option<Self> {
-        Some(Self {
-            request: *request,
-            best: Rng::new(request.seed).pick(request.position.legal_moves())?,
-            nodes: 0,
-            memory: PhantomData,
-        })
+    pub fn new(request: &Request, memory: Memory<'m>) -> Option<Self> {
+        let root = Root::new(request)?;
+        Some(Self(match request.player {
+            Player::Mcts => match Mcts::new(request, &root, memory.nodes) {
+                Some(mcts) => AnyEngine::Mcts(mcts),
+                None => AnyEngine::Random(Random(root.any_move)),
+            },
+            Player::Negamax => AnyEngine::Negamax(Negamax::new(request, &root, memory.entries)),
+            Player::Random => AnyEngine::Random(Random::new(request)?),
+        }))
     }
 
-    /// Starts textbook UCT, whatever `request.player` says.
+    /// Starts textbook UCT, whatever `request.player` says; `None` if the game is over.
     pub fn plain_uct(request: &Request, memory: Memory<'m>) -> Option<Self> {
-        Self::new(request, memory)
+        let random = Random::new(request)?;
+        Some(Self(match Uct::new(request, random.best(), memory.nodes) {
+            Some(uct) => AnyEngine::Uct(uct),
+            None => AnyEngine::Random(random),
+        }))
     }
 
     /// Searches for one slice, and gives the move once it is chosen.
     pub fn step(&mut self) -> Option<Cell> {
-        let position = self.request.position;
-        if self.request.player != Player::Random {
-            let depth = if position.rules().size() > 4 { 1 } else { 4 };
-            let mut best = -100;
-            for cell in Bitboard::of(self.best).chain(position.legal_moves()) {
-                let next = position.play(cell).ok()?;
-                let score = -negamax(&next, depth, -100, -best);
-                self.nodes += 1;
-                if score > best {
-                    (best, self.best) = (score, cell);
-                }
-            }
-        }
-        Some(self.best)
+        let finished = with_engine!(&mut self.0, engine => engine.step());
+        finished.then(|| self.best())
     }
 
-    /// The best move so far.
+    /// The best move so far, which is always legal.
     pub fn best(&self) -> Cell {
-        self.best
+        with_engine!(&self.0, engine => engine.best())
     }
 
-    /// Iterations or nodes so far.
+    /// The iterations of MCTS, or the positions that negamax has visited, so far.
     pub fn nodes(&self) -> u64 {
-        self.nodes
+        with_engine!(&self.0, engine => engine.nodes())
     }
-}
-
-/// The value of a position under perfect play.
-pub fn exact_value(position: &Position, _memory: Memory<'_>) -> Value {
-    let empty = position.empty_cells().len() as i32;
-    match negamax(position, 64, -100, 100) {
-        0 => Value::Draw,
-        score @ 1.. => Value::Win((empty + 1 - score) as u8),
-        score => Value::Loss((empty + 1 + score) as u8),
-    }
-}
-
-fn negamax(position: &Position, depth: u8, mut alpha: i32, beta: i32) -> i32 {
-    let empty = position.empty_cells().len() as i32;
-    match position.outcome() {
-        Some(Outcome::Win(_)) => return -1 - empty,
-        None if depth > 0 => {}
-        _ => return 0,
-    }
-    for next in position.legal_moves().flat_map(|cell| position.play(cell)) {
-        if alpha >= beta.min(empty) {
-            break;
-        }
-        alpha = alpha.max(-negamax(&next, depth - 1, -beta, -alpha));
-    }
-    alpha
 }
