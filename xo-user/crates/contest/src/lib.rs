@@ -1,3 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! The gtp, match and nngs commands of xo-user.
+//! The commands of xo-user through which other programs play: `gtp`, `match` and `nngs`.
+
+#![forbid(unsafe_code)]
+
+mod built_in;
+mod convert;
+mod gtp;
+
+pub use gtp::{gtp, GtpArgs};

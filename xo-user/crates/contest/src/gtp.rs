@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! `xo-user gtp`: a built-in player as a GTP engine.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{ensure, Result};
+use kxo_core::engine::{Outcome, Position, Rng, Rules, Side};
+use kxo_gtp::{Board, Color, Engine, Move, Score, SyntaxError, TimeLeft, Vertex};
+use kxo_sgf::{Dialect, Game};
+use kxo_terminal::printable;
+
+use crate::built_in::{random_seed, Algorithm, BuiltIn, Limits, RulesArgs};
+use crate::convert;
+
+/// Our one addition to GTP, which has no word for the goal. Its argument is the goal.
+pub const GOAL_COMMAND: &str = "kxo-goal";
+
+/// Be a GTP engine on standard input and output
+///
+/// Black is O. The command `list_commands` names what the engine understands.
+#[derive(clap::Args, Debug)]
+#[command(after_help = "Examples:
+  printf 'play black B2\\ngenmove white\\nshowboard\\n' | xo-user gtp
+  xo-user gtp --engine negamax --size 8 --goal 5 --time-ms 200")]
+pub struct GtpArgs {
+    /// The player
+    #[arg(long, value_name = "NAME", value_enum, ignore_case = true, default_value_t = Algorithm::Mcts)]
+    engine: Algorithm,
+    #[command(flatten)]
+    rules: RulesArgs,
+    #[command(flatten)]
+    limits: Limits,
+    /// Decides among equal moves [default: differs from run to run]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+}
+
+/// Runs `xo-user gtp`.
+pub fn gtp(args: GtpArgs) -> Result<ExitCode> {
+    let rules = args.rules.rules()?;
+    let engine = Kxo {
+        player: BuiltIn::new(args.engine, args.limits, rules),
+        rules: args.rules,
+        game: Game::new(Position::new(rules, Side::O)),
+        seed: args.seed.unwrap_or_else(random_seed),
+        time_left: None,
+    };
+    kxo_gtp::serve(engine, io::stdin().lock(), io::stdout().lock())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+struct Kxo {
+    player: BuiltIn,
+    rules: RulesArgs,
+    game: Game,
+    seed: u64,
+    time_left: Option<TimeLeft>,
+}
+
+impl Kxo {
+    fn current_rules(&self) -> Rules {
+        self.game.start().rules()
+    }
+
+    fn start(&mut self, game: Game) {
+        // Otherwise two seeded engines would play one game over and over.
+        if !self.game.moves().is_empty() {
+            self.seed = Rng::new(self.seed).next_u64();
+        }
+        self.player.prepare(game.start().rules());
+        self.game = game;
+    }
+
+    fn set_goal(&mut self, goal: u8) -> Result<(), &'static str> {
+        let rules = Rules::new(self.current_rules().size(), goal).or(Err("unacceptable goal"))?;
+        self.start(Game::new(Position::new(rules, Side::O)));
+        Ok(())
+    }
+
+    /// Loads the first game of a file, up to the position before move number `before`.
+    fn load(&mut self, path: &Path, before: usize) -> Result<()> {
+        // A pipe or a terminal would keep the reply waiting.
+        ensure!(fs::metadata(path)?.is_file(), "not a regular file");
+        let mut game = kxo_sgf::read(path)?.swap_remove(0);
+        while game.moves().len() >= before && game.undo().is_some() {}
+        self.start(game);
+        Ok(())
+    }
+
+    fn save(&self, path: &Path) -> Result<()> {
+        ensure!(path.is_file() || !path.exists(), "not a regular file");
+        Ok(fs::write(path, self.game.to_sgf(Dialect::Standard))?)
+    }
+}
+
+/// GTP fixes the text of a failure, so its cause goes to standard error.
+fn explain(result: Result<()>, path: &str, failure: &'static str) -> Result<(), &'static str> {
+    result.map_err(|cause| {
+        let _ = writeln!(
+            io::stderr(),
+            "xo-user: {}",
+            printable(&format!("{path}: {cause}"))
+        );
+        failure
+    })
+}
+
+impl Engine for Kxo {
+    const GAME: &'static str = "kxo";
+    const STONES: [char; 2] = ['O', 'X'];
+    const EXTENSIONS: &'static [&'static str] = &["loadsgf", "printsgf", GOAL_COMMAND];
+
+    fn name(&self) -> String {
+        format!("kxo {}", self.player.algorithm.name())
+    }
+
+    fn version(&self) -> String {
+        env!("CARGO_PKG_VERSION").into()
+    }
+
+    fn reset(&mut self, size: u8) -> bool {
+        let rules = match self.current_rules() {
+            current if current.size() == size => Ok(current),
+            _ => self.rules.with_size(size),
+        };
+        let game = rules.map(|rules| Game::new(Position::new(rules, Side::O)));
+        game.map(|game| self.start(game)).is_ok()
+    }
+
+    fn clock(&mut self, left: Option<TimeLeft>) {
+        self.time_left = left;
+    }
+
+    fn generate(&mut self, color: Color) -> Move {
+        let position = self.game.position().with_turn(convert::side(color));
+        let moves_to_go = position.empty_cells().len().div_ceil(2);
+        let budget = self.time_left.map(|left| left.budget(moves_to_go));
+        let cell = self.player.choose(position, self.seed, budget, || false);
+        cell.map(convert::vertex).map_or(Move::Pass, Move::Stone)
+    }
+
+    fn play(&mut self, color: Color, vertex: Option<Vertex>) {
+        let played = self
+            .game
+            .play(convert::side(color), vertex.and_then(convert::cell));
+        played.expect("the server checks that a move is legal");
+        // A game loaded with its result goes on.
+        self.game.info.ending = None;
+    }
+
+    fn undo(&mut self) -> bool {
+        self.game.undo().is_some()
+    }
+
+    fn board(&self) -> Board {
+        let position = self.game.position();
+        let stone = |cell| {
+            Some((
+                convert::color(position.stone_at(cell)?),
+                convert::vertex(cell),
+            ))
+        };
+        Board {
+            size: position.rules().size(),
+            to_move: convert::color(position.to_move()),
+            stones: position.rules().cells().filter_map(stone).collect(),
+        }
+    }
+
+    fn score(&self) -> Option<Score> {
+        Some(match self.game.position().outcome()? {
+            Outcome::Win(side) => Score::Win(convert::color(side), 1.0),
+            Outcome::Draw => Score::Draw,
+        })
+    }
+
+    fn extension(&mut self, name: &str, arguments: &[&str]) -> Result<String, String> {
+        let number = |word: &str| word.parse::<usize>().map_err(|_| SyntaxError.to_string());
+        match (name, arguments) {
+            (GOAL_COMMAND, [goal]) => self.set_goal(number(goal)?.try_into().unwrap_or(u8::MAX))?,
+            ("loadsgf", [path, before @ ..]) if before.len() <= 1 => {
+                let before = before.first().map_or(Ok(usize::MAX), |word| number(word))?;
+                explain(self.load(path.as_ref(), before), path, "cannot load file")?;
+            }
+            ("printsgf", [] | ["-"]) => return Ok(self.game.to_sgf(Dialect::Standard)),
+            ("printsgf", [path]) => explain(self.save(path.as_ref()), path, "cannot save file")?,
+            _ => return Err(SyntaxError.to_string()),
+        }
+        Ok(String::new())
+    }
+}
