@@ -64,8 +64,11 @@ impl Device {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => 0,
             result => result?,
         };
-        let (records, _) = bytes[..len].as_chunks();
-        Ok(records.iter().copied().map(Event::from_bytes).collect())
+        let records = bytes[..len].chunks_exact(Event::SIZE);
+        Ok(records
+            .flat_map(<[u8; Event::SIZE]>::try_from)
+            .map(Event::from_bytes)
+            .collect())
     }
 
     /// Writes a move, as made by [`Event::answer`]. `ESTALE` means that the TURN was withdrawn.

@@ -15,7 +15,7 @@ pub enum OpenError {
     #[error(
         "the kxo module is not loaded\n  \
          to try it in a VM:      make run\n  \
-         to load it here:        sudo modprobe kxo   (after make && sudo make install)\n  \
+         to load it here:        sudo modprobe kxo   (after make install)\n  \
          to play without it:     xo-user --user"
     )]
     NotLoaded,
@@ -29,14 +29,14 @@ pub enum OpenError {
     #[error(
         "no permission to open {PATH}\n  \
          as root:                sudo xo-user\n  \
-         or join its group:      sudo usermod -aG kxo $USER   (after sudo make install; log in again)\n  \
+         or join its group:      sudo usermod -aG kxo $USER   (after make install; log in again)\n  \
          to play without it:     xo-user --user"
     )]
     NoPermission,
     /// The C module of the same name is loaded.
     #[error(
         "the loaded kxo is the C module, which this client can't talk to\n  \
-         to swap them:           sudo rmmod kxo && sudo insmod build/kxo.ko\n  \
+         to swap them:           sudo rmmod kxo && sudo modprobe kxo   (after make install)\n  \
          to play without it:     xo-user --user"
     )]
     OtherKxo,
