@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! The sysfs files of a device.
+//!
+//! C header: `include/linux/device.h`
+
+use core::fmt::{self, Write};
+use core::slice;
+
+use kernel::bindings;
+use kernel::page::PAGE_SIZE;
+use kernel::prelude::*;
+use kernel::str::{as_char_ptr_in_const_context, Formatter};
+use kernel::types::Opaque;
+
+type Show<T> = fn(&T, &mut dyn Write) -> fmt::Result;
+type Store<T> = fn(&T, &[u8]) -> Result;
+
+/// One file of a [`Device<T>`](super::class::Device): C's `DEVICE_ATTR`.
+///
+/// Keep it in a `static`, which lockdep requires.
+// `repr(C)` puts `raw` first, so a pointer to it is also a pointer to the whole.
+#[repr(C)]
+pub(crate) struct Attribute<T> {
+    raw: Opaque<bindings::device_attribute>,
+    show: Show<T>,
+    store: Store<T>,
+}
+
+// SAFETY: Rust never touches `raw` after it is made, and sysfs does its own locking.
+unsafe impl<T> Sync for Attribute<T> {}
+
+impl<T> Attribute<T> {
+    /// A file that anyone may read. `show` has one page to write to.
+    pub(crate) const fn read_only(name: &'static CStr, show: Show<T>) -> Self {
+        Self::new(name, 0o444, show, |_, _| Err(EACCES))
+    }
+
+    /// A file that anyone may read and root may write.
+    pub(crate) const fn read_write(name: &'static CStr, show: Show<T>, store: Store<T>) -> Self {
+        Self::new(name, 0o644, show, store)
+    }
+
+    const fn new(name: &'static CStr, mode: u16, show: Show<T>, store: Store<T>) -> Self {
+        let mut raw: bindings::device_attribute = pin_init::zeroed();
+        raw.attr.name = as_char_ptr_in_const_context(name);
+        raw.attr.mode = mode;
+        raw.__bindgen_anon_1.show = Some(Self::show_callback);
+        raw.__bindgen_anon_2.store = Some(Self::store_callback);
+        Self {
+            raw: Opaque::new(raw),
+            show,
+            store,
+        }
+    }
+
+    /// The `struct attribute` within. Only add it to a device whose driver data points to a `T`.
+    pub(super) fn as_raw(&'static self) -> *const bindings::attribute {
+        // It is the first field of the first field.
+        core::ptr::from_ref(self).cast()
+    }
+
+    /// # Safety
+    ///
+    /// `attribute` must come from [`Self::as_raw`], and `device` must be valid, with driver data
+    /// that points to a `T` that lives for `'a`.
+    unsafe fn resolve<'a>(
+        device: *mut bindings::device,
+        attribute: *mut bindings::device_attribute,
+    ) -> (&'a Self, &'a T) {
+        // SAFETY: The caller vouches for both pointers, and `as_raw` takes only statics.
+        unsafe { (&*attribute.cast(), &*(*device).driver_data.cast()) }
+    }
+
+    /// # Safety
+    ///
+    /// Only sysfs may call this, for a file that `class::Device<T>` added.
+    unsafe extern "C" fn show_callback(
+        device: *mut bindings::device,
+        attribute: *mut bindings::device_attribute,
+        page: *mut c_char,
+    ) -> isize {
+        // SAFETY: `class::Device<T>` keeps its `T` until its files are removed, and removing a
+        // file waits for this call.
+        let (this, data) = unsafe { Self::resolve(device, attribute) };
+        // SAFETY: `sysfs_kf_seq_show` lends us a zeroed page. It allows one byte less of text.
+        let mut page = Formatter::new(unsafe { slice::from_raw_parts_mut(page, PAGE_SIZE - 1) });
+        match (this.show)(data, &mut page) {
+            Ok(()) => page.bytes_written() as isize,
+            Err(fmt::Error) => EFBIG.to_errno() as isize,
+        }
+    }
+
+    /// # Safety
+    ///
+    /// Only sysfs may call this, for a file that `class::Device<T>` added.
+    unsafe extern "C" fn store_callback(
+        device: *mut bindings::device,
+        attribute: *mut bindings::device_attribute,
+        text: *const c_char,
+        len: usize,
+    ) -> isize {
+        // SAFETY: As in `show_callback`.
+        let (this, data) = unsafe { Self::resolve(device, attribute) };
+        // SAFETY: sysfs passes its own copy of the `len` bytes written, for the length of the call.
+        let text = unsafe { slice::from_raw_parts(text, len) };
+        match (this.store)(data, text) {
+            Ok(()) => len as isize,
+            Err(error) => error.to_errno() as isize,
+        }
+    }
+}
