@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=bash
+# Loads the whole library.
+
+# shellcheck source=common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+# shellcheck source=apt.sh
+. "$ROOT/scripts/lib/apt.sh"
+# shellcheck source=tools.sh
+. "$ROOT/scripts/lib/tools.sh"
+# shellcheck source=source.sh
+. "$ROOT/scripts/lib/source.sh"
+# shellcheck source=kernel.sh
+. "$ROOT/scripts/lib/kernel.sh"
+# shellcheck source=build.sh
+. "$ROOT/scripts/lib/build.sh"
