@@ -100,6 +100,13 @@ impl Board {
         Self(swap(blocks, 0x0000_0000_ff00_ff00, 24))
     }
 
+    /// `other` if `condition` holds, else this board, chosen by a mask instead of a branch.
+    #[inline]
+    pub fn replace_if(self, condition: bool, other: Self) -> Self {
+        let mask = u64::from(condition).wrapping_neg();
+        Self(self.0 ^ (self.0 ^ other.0) & mask)
+    }
+
     /// The empty cells, in reading order.
     pub fn empty_cells(self) -> impl Iterator<Item = Cell> {
         let mut rest = zero_cells(self.0);

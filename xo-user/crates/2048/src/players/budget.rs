@@ -58,7 +58,7 @@ impl<'a> Meter<'a> {
         self.iterations += 1;
         self.spent = match self.budget {
             Budget::Iterations(limit) if self.iterations >= limit => true,
-            _ => self.iterations.is_multiple_of(CHECK_EVERY) && self.must_stop(),
+            _ => self.iterations % CHECK_EVERY == 0 && self.must_stop(),
         };
         true
     }

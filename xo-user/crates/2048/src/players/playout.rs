@@ -5,8 +5,6 @@
 //! Each step of a playout needs the result of the step before, so one playout leaves most of a
 //! core idle. [`run`] advances several in turn, and the processor overlaps them.
 
-use std::hint::select_unpredictable;
-
 use kxo_core::engine::Rng;
 
 use super::dealer::Deal;
@@ -84,12 +82,14 @@ impl Playout {
     fn step(&mut self, slides: &[RowTable<Row>; 2], bits: u64) {
         let direction = bits as usize % 4;
         // A board and its transpose survive equally long, so there is no need to turn it back.
-        let lines = select_unpredictable(direction < 2, self.board, self.board.transpose());
+        let lines = self
+            .board
+            .replace_if(direction >= 2, self.board.transpose());
         let slid = lines.map_rows(&slides[direction % 2]);
         let legal = slid != lines;
         let dealt = Deal::from_bits(slid, bits).onto(slid);
-        self.board = select_unpredictable(legal, dealt, self.board);
-        self.illegal = select_unpredictable(legal, 0, self.illegal | 1 << direction);
+        self.board = self.board.replace_if(legal, dealt);
+        self.illegal = (self.illegal | 1 << direction) * u32::from(!legal);
         self.moves += u32::from(legal);
     }
 

@@ -16,10 +16,10 @@ fn advise(strategy: Strategy, iterations: u32, board: Board) -> Option<Advice> {
 /// Left loses at once, and Up lets the game go on. Only a few moves remain either way.
 fn endgame() -> Board {
     Board::of(&[
-        [0, 64, 128, 256],
-        [8, 512, 1024, 2048],
-        [16, 128, 256, 32],
-        [32, 512, 64, 128],
+        [0, 4096, 64, 16384],
+        [256, 32768, 32768, 512],
+        [8192, 128, 1024, 32768],
+        [2048, 2, 4, 32],
     ])
 }
 
@@ -91,15 +91,15 @@ fn flat_measures_random_play_and_uct_tends_to_the_best_play() {
         });
     let best = 1.0 + survival(slid, |values| values.iter().copied().fold(0.0, f32::max));
     let value = |strategy| {
-        advise(strategy, 50_000, endgame())
+        advise(strategy, 20_000, endgame())
             .unwrap()
             .value(Up)
             .unwrap()
     };
     let (flat, uct) = (value(Strategy::Flat), value(Strategy::Uct));
-    assert!(best > 1.2 * random, "{random} {best}");
+    assert!(best > 1.15 * random, "{random} {best}");
     assert!((flat / random - 1.0).abs() < 0.02, "{flat} {random}");
-    assert!((uct / best - 1.0).abs() < 0.05, "{uct} {best}");
+    assert!((uct / best - 1.0).abs() < 0.02, "{uct} {best}");
 }
 
 #[test]

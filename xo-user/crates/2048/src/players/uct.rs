@@ -19,9 +19,12 @@ use super::playout::{self, Sampler, Tally};
 use super::Values;
 use crate::board::{Board, Direction};
 
-/// The weight of UCT's bonus for exploring, as a multiple of a node's best mean. It is large
-/// because playouts are noisy, and a move dropped after a few unlucky ones is costly.
-const EXPLORATION: f32 = 2.0;
+/// The weight of UCT's bonus for exploring, as a multiple of a node's best mean. Below the root it
+/// is small, so that a node's mean tends to that of its best move.
+const EXPLORATION: f32 = 0.5;
+
+/// At the root only the final choice counts, and playouts are noisy, so all moves get many.
+const ROOT_EXPLORATION: f32 = 3.0;
 
 /// A chance node gets children from this visit on. Earlier, each deal would be seen about once.
 const GROW_AT_VISIT: u32 = 16;
@@ -96,7 +99,7 @@ impl Tree<'_> {
     }
 
     /// Visits a move node and its most promising child, which is `None` if the game is over.
-    fn select(&mut self, node: usize) -> Option<usize> {
+    fn select(&mut self, node: usize, exploration: f32) -> Option<usize> {
         let node = &mut self.move_nodes[node];
         node.visits += 1;
         let children = &mut self.chance_nodes[node.children.clone()];
@@ -106,7 +109,7 @@ impl Tree<'_> {
             .iter()
             .map(|child| child.tally.mean())
             .fold(1.0, f32::max);
-        let scale = EXPLORATION * best_mean / ucb::ONE as f32;
+        let scale = exploration * best_mean / ucb::ONE as f32;
         let bound = |child: &ChanceNode| match child.visits {
             0 => f32::INFINITY,
             visits => child.tally.mean() + scale * ucb::exploration(node.visits, visits) as f32,
@@ -142,11 +145,12 @@ impl Sampler for Tree<'_> {
         if !self.meter.take() && root.visits as usize >= root.children.len() {
             return None;
         }
-        let mut chance = self.select(ROOT)?;
+        let mut chance = self.select(ROOT, ROOT_EXPLORATION)?;
         loop {
             let board = self.chance_nodes[chance].board;
             let deal = Deal::random(board, rng);
-            match self.follow(chance, deal).and_then(|node| self.select(node)) {
+            let dealt = self.follow(chance, deal);
+            match dealt.and_then(|node| self.select(node, EXPLORATION)) {
                 Some(next) => chance = next,
                 None => return Some((deal.onto(board), chance)),
             }

@@ -2,8 +2,9 @@
 
 //! A search on a thread of its own, so that keys work however long it takes.
 
-use std::io::{self, PipeReader};
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::sync::Arc;
@@ -15,14 +16,14 @@ use crate::players::{Advice, Mover};
 /// Thinks about one board. Dropping it cancels the search.
 pub struct Thinker {
     advice: Receiver<Advice>,
-    /// The thread holds this pipe's other end, so `poll` tells when it has finished.
-    done: Option<PipeReader>,
+    /// The thread holds this socket's other end, so `poll` tells when it has finished.
+    done: Option<UnixStream>,
     cancel: Arc<AtomicBool>,
 }
 
 impl Thinker {
     pub fn start(game: &Game, mover: Mover) -> io::Result<Self> {
-        let (done, running) = io::pipe()?;
+        let (done, running) = UnixStream::pair()?;
         let (sender, advice) = mpsc::channel();
         let cancel = Arc::new(AtomicBool::new(false));
         let (game, cancelled) = (game.clone(), Arc::clone(&cancel));

@@ -4,7 +4,7 @@
 
 use kxo_terminal::theme::{GREEN, MUTED, RED};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::{Constraint, Flex, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, BorderType, Paragraph, Widget, Wrap};
@@ -36,8 +36,10 @@ impl Widget for &State {
                 .wrap(Wrap { trim: true })
                 .render(area, buffer);
         }
-        let area = area.centered(Constraint::Length(WIDTH), Constraint::Length(HEIGHT));
-        let [title, middle, keys] = Layout::vertical([1, BOARD_HEIGHT, 1]).areas(area);
+        let [area] = Layout::horizontal([WIDTH]).flex(Flex::Center).areas(area);
+        let [title, middle, keys] = Layout::vertical([1, BOARD_HEIGHT, 1])
+            .flex(Flex::Center)
+            .areas(area);
         let columns = [Constraint::Length(BOARD_WIDTH), Constraint::Fill(1)];
         let [board, side] = Layout::horizontal(columns).spacing(2).areas(middle);
 
