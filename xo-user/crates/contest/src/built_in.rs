@@ -16,7 +16,7 @@ use kxo_core::engine::{BadRules, Cell, Player, Position, Rng, Rules, Side};
 pub const MAX_TIME_MS: u64 = 86_400_000;
 
 /// No game has more moves.
-const MAX_DEPTH: u8 = 64;
+pub const MAX_DEPTH: u8 = 64;
 
 /// How long negamax thinks without any limit, where it can't see to the end of the game.
 const DEFAULT_NEGAMAX_TIME: Duration = Duration::from_secs(1);

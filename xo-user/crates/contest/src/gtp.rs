@@ -3,7 +3,7 @@
 //! `xo-user gtp`: a built-in player as a GTP engine.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -11,10 +11,9 @@ use anyhow::{ensure, Result};
 use kxo_core::engine::{Outcome, Position, Rng, Rules, Side};
 use kxo_gtp::{Board, Color, Engine, Move, Score, SyntaxError, TimeLeft, Vertex};
 use kxo_sgf::{Dialect, Game};
-use kxo_terminal::printable;
 
 use crate::built_in::{random_seed, Algorithm, BuiltIn, Limits, RulesArgs};
-use crate::convert;
+use crate::{convert, note};
 
 /// Our one addition to GTP, which has no word for the goal. Its argument is the goal.
 pub const GOAL_COMMAND: &str = "kxo-goal";
@@ -100,11 +99,7 @@ impl Kxo {
 /// GTP fixes the text of a failure, so its cause goes to standard error.
 fn explain(result: Result<()>, path: &str, failure: &'static str) -> Result<(), &'static str> {
     result.map_err(|cause| {
-        let _ = writeln!(
-            io::stderr(),
-            "xo-user: {}",
-            printable(&format!("{path}: {cause}"))
-        );
+        note(&format!("xo-user: {path}: {cause}"));
         failure
     })
 }

@@ -4,8 +4,22 @@
 
 #![forbid(unsafe_code)]
 
+mod archive;
 mod built_in;
 mod convert;
 mod gtp;
+mod interrupt;
+mod matches;
+mod nngs;
+mod program;
 
 pub use gtp::{gtp, GtpArgs};
+pub use matches::{run_match, MatchArgs};
+pub use nngs::{nngs, NngsArgs};
+
+/// Tells the user how things are going. Nothing depends on whether anyone listens.
+fn note(text: &str) {
+    use std::io::Write;
+    let line = kxo_terminal::printable(text) + "\n";
+    let _ = std::io::stderr().write_all(line.as_bytes());
+}

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! How a player is named on the command line.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use clap::ValueEnum;
+use kxo_core::engine::Player;
+
+use crate::built_in::{Algorithm, Limits, MAX_DEPTH, MAX_TIME_MS};
+use crate::program::CommandLine;
+
+#[derive(Clone, Debug)]
+pub struct Entrant {
+    /// As the user typed it.
+    pub name: String,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Kind {
+    BuiltIn(Algorithm, Limits),
+    /// The module's AI; `None` is whichever it has for O.
+    Kernel(Option<Player>),
+    Gtp(CommandLine),
+}
+
+impl Entrant {
+    pub fn is_kernel(&self) -> bool {
+        matches!(self.kind, Kind::Kernel(_))
+    }
+}
+
+impl FromStr for Entrant {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let (head, options) = text.split_once(':').unwrap_or((text, ""));
+        let kind = if let Ok(algorithm) = Algorithm::from_str(head, true) {
+            Kind::BuiltIn(algorithm, limits(algorithm, options)?)
+        } else if head.eq_ignore_ascii_case("kernel") {
+            Kind::Kernel(match Player::from_name(options.as_bytes()) {
+                None if !options.is_empty() => {
+                    return Err(format!(
+                        "the module has mcts, negamax and random, not {options:?}"
+                    ));
+                }
+                player => player,
+            })
+        } else {
+            Kind::Gtp(text.parse()?)
+        };
+        Ok(Self {
+            name: text.into(),
+            kind,
+        })
+    }
+}
+
+fn limits(algorithm: Algorithm, options: &str) -> Result<Limits, String> {
+    let allowed: &[&str] = match algorithm {
+        Algorithm::Mcts | Algorithm::Uct => &["iterations", "time-ms"],
+        Algorithm::Negamax => &["depth", "time-ms"],
+        Algorithm::Random => &["none"],
+    };
+    let mut limits = Limits::default();
+    for option in options
+        .split(',')
+        .filter(|option| !option.trim().is_empty())
+    {
+        let (key, value) = option.split_once('=').unwrap_or((option, ""));
+        let key = key.trim().to_ascii_lowercase().replace('_', "-");
+        match allowed.iter().copied().find(|&name| name == key) {
+            Some("iterations") => limits.iterations = Some(number(&key, value, 1..=u32::MAX)?),
+            Some("depth") => limits.depth = Some(number(&key, value, 1..=MAX_DEPTH)?),
+            Some("time-ms") => limits.time_ms = Some(number(&key, value, 1..=MAX_TIME_MS)?),
+            _ => {
+                let (name, allowed) = (algorithm.name(), allowed.join(" and "));
+                return Err(format!("{name} has no limit {key:?}; it has {allowed}"));
+            }
+        }
+    }
+    Ok(limits)
+}
+
+fn number<T>(key: &str, value: &str, range: RangeInclusive<T>) -> Result<T, String>
+where
+    T: FromStr + PartialOrd + Display,
+{
+    let number = value
+        .trim()
+        .parse()
+        .ok()
+        .filter(|number| range.contains(number));
+    number.ok_or_else(|| {
+        format!(
+            "{key} must be {} to {}, not {value:?}",
+            range.start(),
+            range.end()
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kind(text: &str) -> Result<Kind, String> {
+        text.parse().map(|entrant: Entrant| entrant.kind)
+    }
+
+    #[test]
+    fn each_kind_of_player_is_recognised() {
+        let limits = Limits {
+            iterations: None,
+            depth: Some(4),
+            time_ms: Some(9),
+        };
+        assert_eq!(
+            kind("Negamax:depth=4, time_ms=9"),
+            Ok(Kind::BuiltIn(Algorithm::Negamax, limits))
+        );
+        assert_eq!(kind("kernel"), Ok(Kind::Kernel(None)));
+        assert_eq!(
+            kind("kernel:random"),
+            Ok(Kind::Kernel(Some(Player::Random)))
+        );
+        assert!(matches!(kind("./mcts --at a:b"), Ok(Kind::Gtp(_))));
+    }
+
+    #[test]
+    fn a_mistake_is_named() {
+        for (text, cause) in [
+            (
+                "mcts:depth=3",
+                "mcts has no limit \"depth\"; it has iterations and time-ms",
+            ),
+            ("negamax:depth=65", "depth must be 1 to 64, not \"65\""),
+            (
+                "kernel:uct",
+                "the module has mcts, negamax and random, not \"uct\"",
+            ),
+            ("engine 'x", "a quote is not closed"),
+            ("", "the command is empty"),
+        ] {
+            assert_eq!(kind(text), Err(cause.into()));
+        }
+    }
+}
