@@ -138,7 +138,7 @@ impl Pty {
 
     /// Changes the size of the window.
     pub fn resize(&mut self, columns: u16, rows: u16) {
-        self.parser.screen_mut().set_size(rows, columns);
+        self.parser.set_size(rows, columns);
         let size = winsize(columns, rows);
         // SAFETY: TIOCSWINSZ reads one `winsize`, which lives through the call.
         let status = unsafe { libc::ioctl(self.master().as_raw_fd(), libc::TIOCSWINSZ, &size) };

@@ -7,7 +7,7 @@ use std::panic;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Once;
 
-use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute, style::Print};
 
 use crate::Mouse;
@@ -41,6 +41,8 @@ pub(crate) fn enter(mouse: Mouse) -> io::Result<()> {
 pub(crate) fn leave() {
     if FULL_SCREEN.swap(false, Ordering::SeqCst) {
         let mut out = Output::default();
+        // Not every terminal has an alternate screen, and tmux keeps part of one that has grown.
+        let _ = execute!(out, Clear(ClearType::All), cursor::MoveTo(0, 0));
         let _ = execute!(out, Print(MOUSE_OFF), LeaveAlternateScreen, cursor::Show);
         let _ = terminal::disable_raw_mode();
     }

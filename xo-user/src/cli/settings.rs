@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! `--user`, and the module's settings as flags.
+
+use std::hash::{BuildHasher, RandomState};
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::Args;
+use kxo_core::engine::referee::{Setting, Settings};
+use kxo_core::engine::Player;
+use kxo_core::uapi::text::{self, BadText};
+use kxo_core::uapi::MAX_TABLES;
+use kxo_device::{Device, OpenError};
+
+use crate::source::{Local, Source};
+
+/// Where the games come from.
+#[derive(Args)]
+#[group(skip)]
+pub struct SourceArgs {
+    /// Run the games in this process: no module, no root
+    #[arg(long)]
+    pub user: bool,
+    #[command(flatten)]
+    pub settings: SettingArgs,
+}
+
+/// What `insmod` and sysfs would set.
+#[derive(Args)]
+#[group(requires = "user")]
+#[command(next_help_heading = "Settings for --user (the module's are in /sys/class/kxo/kxo)")]
+pub struct SettingArgs {
+    /// Games played at once, 1 to 256 [default: 1]
+    #[arg(long, value_name = "N", value_parser = number(1..=MAX_TABLES as u64))]
+    tables: Option<u64>,
+    /// Decides every move; 0 picks one [default: 0]
+    #[arg(long, value_name = "N", value_parser = seed_parser())]
+    seed: Option<u64>,
+    /// Time between a table's moves, 0 (flat out) to 10000 [default: 250]
+    #[arg(long, value_name = "MS", value_parser = setting(Setting::TickMs))]
+    pub tick_ms: Option<u32>,
+    /// Stones in a row that win, 3 or 4 [default: 3]
+    #[arg(long, value_name = "N", value_parser = setting(Setting::Goal))]
+    goal: Option<u32>,
+    /// Random moves that open a game, 0 to 4 [default: 3]
+    #[arg(long, value_name = "N", value_parser = setting(Setting::Opening))]
+    opening: Option<u32>,
+    /// Who plays O [default: mcts]
+    #[arg(long, value_name = "PLAYER", value_parser = player_parser(), ignore_case = true)]
+    player_o: Option<Player>,
+    /// Who plays X [default: negamax]
+    #[arg(long, value_name = "PLAYER", value_parser = player_parser(), ignore_case = true)]
+    player_x: Option<Player>,
+    /// Most iterations of one MCTS search, 1 to 1000000 [default: 100000]
+    #[arg(long, value_name = "N", value_parser = setting(Setting::MctsIterations))]
+    mcts_iterations: Option<u32>,
+    /// Most moves that negamax looks ahead, 1 to 16 [default: 16]
+    #[arg(long, value_name = "N", value_parser = setting(Setting::NegamaxDepth))]
+    negamax_depth: Option<u32>,
+}
+
+impl SourceArgs {
+    /// A referee of our own with `--user`, and otherwise the module as `open_device` opens it.
+    pub fn open(&self, open_device: fn() -> Result<Device, OpenError>) -> Result<Box<dyn Source>> {
+        if !self.user {
+            return Ok(Box::new(open_device()?));
+        }
+        let args = &self.settings;
+        let mut settings = Settings::default();
+        for (setting, value) in [
+            (Setting::TickMs, args.tick_ms),
+            (Setting::Goal, args.goal),
+            (Setting::Opening, args.opening),
+            (Setting::PlayerO, args.player_o.map(|player| player as u32)),
+            (Setting::PlayerX, args.player_x.map(|player| player as u32)),
+            (Setting::MctsIterations, args.mcts_iterations),
+            (Setting::NegamaxDepth, args.negamax_depth),
+        ] {
+            settings = settings.changed(setting.to(value.unwrap_or(setting.default())))?;
+        }
+        let tables = args.tables.unwrap_or(1) as usize;
+        let seed = args.seed.unwrap_or_else(any_seed);
+        Ok(Box::new(Local::new(tables, seed, settings)?))
+    }
+}
+
+/// A seed that differs from run to run, and is short enough to type again.
+pub fn any_seed() -> u64 {
+    1 + RandomState::new().hash_one(()) % 999_999_999
+}
+
+/// Reads a seed. As for the module, 0 picks one.
+pub fn seed_parser() -> impl TypedValueParser<Value = u64> {
+    number(0..=u64::MAX).map(|seed| if seed == 0 { any_seed() } else { seed })
+}
+
+/// Reads a player's name.
+pub fn player_parser() -> impl TypedValueParser<Value = Player> {
+    PossibleValuesParser::new(Player::ALL.iter().map(|player| player.name()))
+        .try_map(|name| Player::from_name(name.as_bytes()).ok_or("there is no such player"))
+}
+
+fn setting(setting: Setting) -> impl TypedValueParser<Value = u32> {
+    let (least, most) = setting.range().into_inner();
+    number(least.into()..=most.into()).map(|value| value as u32)
+}
+
+/// Takes what the module takes, so a value can be copied from sysfs.
+fn number(range: RangeInclusive<u64>) -> impl TypedValueParser<Value = u64> {
+    move |value: &str| {
+        text::number(value.as_bytes(), range.clone()).map_err(|error| match error {
+            BadText::Malformed => "it is not a whole number".to_owned(),
+            BadText::OutOfRange => format!("it must be {} to {}", range.start(), range.end()),
+        })
+    }
+}

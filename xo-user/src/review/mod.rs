@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! Looking back: a list of games, and the replay of one. It shows the history inside the watch
+//! screen, and SGF files as `xo-user replay`.
+
+mod list;
+mod replay;
+mod verdict;
+
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use clap::ValueHint;
+use kxo_terminal::{Key, Mouse, Screen, Theme};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+use ratatui::Frame;
+
+use crate::ai::Executor;
+use crate::event_loop::{self, App};
+use crate::widgets::help::{Help, KeyHelp};
+use crate::widgets::page::{clock, Page};
+use list::GameList;
+use replay::Replay;
+pub use verdict::{Judge, Verdict};
+
+/// A game to look back on.
+#[derive(Clone)]
+pub struct Entry {
+    pub game: kxo_sgf::Game,
+    /// How many of its first moves were random.
+    pub opening: usize,
+}
+
+/// The list, and the replay while one is open.
+pub struct Review {
+    list: GameList,
+    replay: Option<Replay>,
+}
+
+impl Review {
+    pub fn new(entries: Vec<Entry>) -> Self {
+        Self {
+            list: GameList::new(entries),
+            replay: None,
+        }
+    }
+
+    pub fn keys(&self) -> &'static [KeyHelp] {
+        match self.replay {
+            None => list::KEYS,
+            Some(_) => replay::KEYS,
+        }
+    }
+
+    /// Acts on a key. `Break` asks to leave the list.
+    pub fn key(&mut self, key: Key) -> ControlFlow<()> {
+        match (&mut self.replay, key) {
+            (None, Key::Esc | Key::Backspace) => return ControlFlow::Break(()),
+            (None, Key::Enter) => self.replay = self.list.selected().cloned().map(Replay::new),
+            (None, key) => self.list.key(key),
+            (Some(_), Key::Esc | Key::Backspace) => self.replay = None,
+            (Some(replay), key) => replay.key(key),
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// The status line for the game being replayed.
+    pub fn status(&self) -> Option<Line<'static>> {
+        self.replay.as_ref().map(Replay::status)
+    }
+
+    pub fn render(&mut self, title: &str, theme: Theme, area: Rect, buffer: &mut Buffer) {
+        match &self.replay {
+            None => self.list.render(title, area, buffer),
+            Some(replay) => replay.render(theme, area, buffer),
+        }
+    }
+}
+
+const EXAMPLES: &str = "\
+Example:
+  xo-user history --user --sgf > games.sgf && xo-user replay games.sgf";
+
+/// Replay games from SGF files, with the worth of each move
+///
+/// Boards may be 3x3 to 8x8, and a file may be up to 4 MiB. For the module's own games, press h
+/// while watching.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+#[group(skip)]
+pub struct Args {
+    /// Files from `history --sgf`, `match` or another program
+    #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    files: Vec<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let mut entries = Vec::new();
+    for file in &args.files {
+        for mut game in kxo_sgf::read(file).with_context(|| file.display().to_string())? {
+            if game.info.name.is_empty() {
+                game.info.name = format!("Game {}", entries.len() + 1);
+            }
+            entries.push(Entry { game, opening: 0 });
+        }
+    }
+    let only_one = entries.len() == 1;
+    let mut review = Review::new(entries);
+    if only_one {
+        let _ = review.key(Key::Enter);
+    }
+    let files = Files {
+        review,
+        help: Help::default(),
+        theme: Theme::from_env(),
+    };
+    let screen = Screen::enter(Mouse::Off)?;
+    event_loop::run(Rc::new(RefCell::new(files)), &Executor::new(), screen)
+}
+
+/// `xo-user replay`.
+struct Files {
+    review: Review,
+    help: Help,
+    theme: Theme,
+}
+
+impl App for Files {
+    fn key(&mut self, key: Key) -> Result<ControlFlow<()>> {
+        Ok(match key {
+            Key::Char('q') | Key::Ctrl('c' | 'q') => ControlFlow::Break(()),
+            key if self.help.takes(key) => ControlFlow::Continue(()),
+            key => self.review.key(key),
+        })
+    }
+
+    fn draw(&mut self, frame: &mut Frame) -> Result<()> {
+        let (keys, buffer) = (self.review.keys(), frame.buffer_mut());
+        let page = Page {
+            title: "Replay",
+            clock: &clock(),
+            status: self.review.status().unwrap_or_default(),
+            keys,
+            notice: None,
+        };
+        if let Some(body) = page.render(buffer) {
+            self.review.render("Games", self.theme, body, buffer);
+            self.help.render(keys, buffer.area, buffer);
+        }
+        Ok(())
+    }
+}

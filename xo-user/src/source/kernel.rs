@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! The module as a source of games.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::Instant;
+
+use kxo_core::engine::Side;
+use kxo_core::uapi::{Event, Game, Settings, Stats, TableState};
+use kxo_device::Device;
+
+use super::Source;
+
+impl Source for Device {
+    fn is_module(&self) -> bool {
+        true
+    }
+
+    fn file(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.as_fd())
+    }
+
+    fn due(&self) -> Option<Instant> {
+        None
+    }
+
+    fn events(&mut self) -> io::Result<Vec<Event>> {
+        Device::events(self)
+    }
+
+    fn table(&self, table: u8) -> io::Result<TableState> {
+        Device::table(self, table)
+    }
+
+    fn stats(&self) -> io::Result<Stats> {
+        Device::stats(self)
+    }
+
+    fn settings(&self) -> io::Result<Settings> {
+        Device::settings(self)
+    }
+
+    fn history(&self, after: u64, count: usize) -> io::Result<Vec<Game>> {
+        Device::history(self, after, count)
+    }
+
+    fn change_flags(&mut self, set: u32, clear: u32) -> io::Result<()> {
+        Device::change_flags(self, set, clear)
+    }
+
+    fn change_settings(&mut self, change: Settings) -> io::Result<()> {
+        Device::change_settings(self, change)
+    }
+
+    fn step(&mut self) -> io::Result<()> {
+        Device::step(self)
+    }
+
+    fn sit(&mut self, table: u8, side: Side, player: u8) -> io::Result<()> {
+        Device::sit(self, table, side, player)
+    }
+
+    fn leave(&mut self, table: u8, side: Side) -> io::Result<()> {
+        Device::leave(self, table, side)
+    }
+
+    fn play(&mut self, answer: Event) -> io::Result<()> {
+        Device::play(self, answer)
+    }
+}

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! `--user`: the module's own referee, run in this process.
+
+use std::io::{self, ErrorKind};
+use std::mem;
+use std::os::fd::BorrowedFd;
+use std::time::{Duration, Instant};
+
+use kxo_core::engine::referee::{
+    Audience, FileId, Recipients, Referee, Refusal, Served, Settings, Setup, Table,
+};
+use kxo_core::engine::Side;
+use kxo_core::uapi::{
+    self, Event, FlagChange, Game, Seat, Stats, TableState, DISPLAY, HISTORY_GAMES, RESUME,
+};
+
+use super::Source;
+
+/// The only reader that this referee has.
+const CLIENT: FileId = FileId(0);
+
+/// A referee without players. The client has every seat from the start, so its AIs play just as
+/// they do for the module after Ctrl-R.
+pub struct Local {
+    referee: Referee<Vec<Table>, Vec<Game>>,
+    inbox: Inbox,
+    /// The referee's time 0.
+    started: Instant,
+}
+
+/// Stands in for the kfifo. It stays short, since games advance only while it is being read.
+struct Inbox(Vec<Event>);
+
+impl Audience for Inbox {
+    fn send(&mut self, to: Recipients, event: Event) {
+        if to.include(CLIENT) {
+            self.0.push(event);
+        }
+    }
+}
+
+impl Local {
+    /// Like a module that has just been loaded and opened.
+    pub fn new(tables: usize, seed: u64, settings: Settings) -> io::Result<Self> {
+        let setup = Setup {
+            seed,
+            flags: DISPLAY | RESUME,
+            settings,
+        };
+        let history = vec![Game::default(); HISTORY_GAMES];
+        let referee = Referee::new(vec![Table::default(); tables], history, setup, 0);
+        let mut local = Self {
+            referee: referee.map_err(refused)?,
+            inbox: Inbox(Vec::new()),
+            started: Instant::now(),
+        };
+        for table in (0..=u8::MAX).take(tables) {
+            for side in Side::BOTH {
+                local.sit(table, side, settings.player(side) as u8)?;
+            }
+        }
+        local.inbox.0 = local.referee.snapshot().collect();
+        Ok(local)
+    }
+
+    fn now(&self) -> u64 {
+        self.started.elapsed().as_nanos() as u64
+    }
+
+    /// One move is asked for at a time, as in a module with one worker. A game's thinking time
+    /// then holds no waiting, and tables that run flat out always finish in the same order.
+    fn awaits_a_move(&self) -> bool {
+        self.referee.turns(CLIENT).next().is_some()
+    }
+}
+
+impl Source for Local {
+    fn is_module(&self) -> bool {
+        false
+    }
+
+    fn file(&self) -> Option<BorrowedFd<'_>> {
+        None
+    }
+
+    fn due(&self) -> Option<Instant> {
+        if !self.inbox.0.is_empty() {
+            return Some(self.started);
+        }
+        let due = self.referee.next_due().filter(|_| !self.awaits_a_move())?;
+        Some(self.started + Duration::from_nanos(due))
+    }
+
+    fn events(&mut self) -> io::Result<Vec<Event>> {
+        while !self.awaits_a_move() {
+            match self.referee.serve(self.now(), &mut self.inbox) {
+                Served::Nobody => break,
+                Served::Done => {}
+                Served::Search(_) => return Err(io::Error::other("a seat has no player")),
+            }
+        }
+        Ok(mem::take(&mut self.inbox.0))
+    }
+
+    fn table(&self, table: u8) -> io::Result<TableState> {
+        let state = self.referee.table(table.into(), CLIENT);
+        state.ok_or_else(|| refused(Refusal::Malformed))
+    }
+
+    fn stats(&self) -> io::Result<Stats> {
+        Ok(self.referee.stats(self.now()))
+    }
+
+    fn settings(&self) -> io::Result<uapi::Settings> {
+        Ok(self.referee.settings().record())
+    }
+
+    fn history(&self, after: u64, count: usize) -> io::Result<Vec<Game>> {
+        Ok(self.referee.history().after(after).take(count).collect())
+    }
+
+    fn change_flags(&mut self, set: u32, clear: u32) -> io::Result<()> {
+        let change = FlagChange { set, clear };
+        let result = self.referee.change_flags(change, &mut self.inbox);
+        result.map_err(refused)
+    }
+
+    fn change_settings(&mut self, change: uapi::Settings) -> io::Result<()> {
+        let result = self.referee.change_settings(change, &mut self.inbox);
+        result.map_err(refused)
+    }
+
+    fn step(&mut self) -> io::Result<()> {
+        self.referee.step().map_err(refused)
+    }
+
+    fn sit(&mut self, table: u8, side: Side, player: u8) -> io::Result<()> {
+        let seat = Seat {
+            table: table.into(),
+            side: side as u32,
+            player: player.into(),
+            reserved: 0,
+        };
+        let result = self.referee.sit(CLIENT, seat, &mut self.inbox);
+        result.map_err(refused)
+    }
+
+    /// There is nobody to hand the seat to.
+    fn leave(&mut self, _table: u8, _side: Side) -> io::Result<()> {
+        Err(ErrorKind::Unsupported.into())
+    }
+
+    fn play(&mut self, answer: Event) -> io::Result<()> {
+        let now = self.now();
+        let result = self.referee.answer(CLIENT, answer, now, &mut self.inbox);
+        result.map_err(refused)
+    }
+}
+
+/// An error of the kind that the module's errno would give.
+fn refused(refusal: Refusal) -> io::Error {
+    let kind = match refusal {
+        Refusal::SeatTaken | Refusal::NotFrozen => ErrorKind::ResourceBusy,
+        Refusal::Stale => ErrorKind::StaleNetworkFileHandle,
+        _ => ErrorKind::InvalidInput,
+    };
+    io::Error::new(kind, refusal)
+}

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! Charts of each engine's load and thinking time. The newest second is on the right.
+
+use kxo_core::engine::Player;
+use kxo_terminal::theme::{BLUE, MUTED, ORANGE};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Padding, RenderDirection, Sparkline, Widget};
+
+use super::scene::Scene;
+use super::trends::{Sample, Trends};
+use super::{loads, score};
+use crate::widgets::panel;
+
+/// One thing to chart.
+pub struct Chart {
+    title: &'static str,
+    value: fn(Sample) -> u64,
+    show: fn(u64) -> String,
+}
+
+const LOAD: Chart = Chart {
+    title: "Load: CPU time a second",
+    value: |sample| sample.busy_ns,
+    show: |ns| duration(ns) + "/s",
+};
+
+pub const THINKING: Chart = Chart {
+    title: "Thinking time a move",
+    value: |sample| sample.think_ns,
+    show: duration,
+};
+
+fn duration(ns: u64) -> String {
+    match ns {
+        0..1_000_000 => format!("{:.1} µs", ns as f64 / 1e3),
+        1_000_000..1_000_000_000 => format!("{:.1} ms", ns as f64 / 1e6),
+        _ => format!("{:.2} s", ns as f64 / 1e9),
+    }
+}
+
+/// The rows that a chart needs for a label and one row of bars an engine.
+pub const MIN_HEIGHT: u16 = 6;
+
+/// The whole screen of charts. The score and the load averages get what room is left.
+pub fn render_all(scene: &Scene, trends: &Trends, area: Rect, buffer: &mut Buffer) {
+    use Constraint::{Fill, Length};
+    let wide = area.width >= 78;
+    let figures = match wide {
+        true => score::height(scene).max(loads::height(scene)),
+        false => score::height(scene),
+    };
+    let needed = figures + if wide { MIN_HEIGHT } else { 2 * MIN_HEIGHT };
+    let figures = if area.height >= needed { figures } else { 0 };
+    let [top, bottom] = Layout::vertical([Fill(1), Length(figures)]).areas(area);
+
+    let halves = if wide {
+        Layout::horizontal([Fill(1); 2])
+    } else {
+        Layout::vertical([Fill(1); 2])
+    };
+    let [load, thinking] = halves.areas(top);
+    LOAD.render(trends, load, buffer);
+    THINKING.render(trends, thinking, buffer);
+    if wide {
+        let [left, right] = halves.areas(bottom);
+        loads::render(scene, left, buffer);
+        score::render(scene, right, buffer);
+    } else {
+        score::render(scene, bottom, buffer);
+    }
+}
+
+impl Chart {
+    /// Each engine has a scale of its own, since one may take a thousand times the other's time.
+    pub fn render(&self, trends: &Trends, area: Rect, buffer: &mut Buffer) {
+        use Constraint::{Fill, Length};
+        let block = panel(self.title).padding(Padding::horizontal(1));
+        let halves: [Rect; 2] = Layout::vertical([Fill(1); 2]).areas(block.inner(area));
+        block.render(area, buffer);
+
+        for (engine, style) in [(Player::Mcts, BLUE), (Player::Negamax, ORANGE)] {
+            let half = halves[engine as usize];
+            let [label, bars] = (match halves[0].height.min(halves[1].height) {
+                0 | 1 => Layout::horizontal([Length(19), Fill(1)]),
+                _ => Layout::vertical([Length(1), Fill(1)]),
+            })
+            .areas(half);
+            let samples = trends.samples.iter().take(bars.width.into());
+            let values: Vec<_> = samples
+                .map(|both| (self.value)(both[engine as usize]))
+                .collect();
+            let peak = values.iter().copied().max().unwrap_or(0);
+            // The last second in which the engine moved, since a slow game has seconds without.
+            let latest = values.iter().copied().take(10).find(|&value| value > 0);
+            Line::from(vec![
+                Span::styled(format!("{:8}", engine.name()), style),
+                format!("{:11}", latest.map_or("idle".into(), self.show)).into(),
+                Span::styled(format!("peak {}", (self.show)(peak)), MUTED),
+            ])
+            .render(label, buffer);
+            let chart = Sparkline::default().data(values).style(style);
+            chart
+                .direction(RenderDirection::RightToLeft)
+                .render(bars, buffer);
+        }
+    }
+}

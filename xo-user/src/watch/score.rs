@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! The running score: by side, by player and by who started.
+
+use kxo_core::engine::Side;
+use kxo_core::uapi::Stats;
+use kxo_terminal::theme::{BLUE, GREEN, MUTED, ORANGE};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Padding, Paragraph, Widget};
+
+use super::scene::Scene;
+use crate::record::player_name;
+use crate::widgets::{panel, side_style};
+
+/// `O 6 · X 5 · drawn 0`.
+pub fn by_side(stats: &Stats) -> Line<'static> {
+    let mut line = Line::default();
+    for side in Side::BOTH {
+        let wins = format!("{side} {}", stats.wins[side.index()]);
+        line.extend([
+            Span::styled(wins, side_style(side)),
+            Span::styled(" · ", MUTED),
+        ]);
+    }
+    line.push_span(format!("drawn {}", stats.draws));
+    line
+}
+
+/// The rows that [`render`] needs.
+pub fn height(scene: &Scene) -> u16 {
+    bars(scene).len() as u16 + 3
+}
+
+/// Draws the box, with a bar for each share of the games.
+pub fn render(scene: &Scene, area: Rect, buffer: &mut Buffer) {
+    let games = scene.stats.games;
+    let plural = if games == 1 { "" } else { "s" };
+    let block = panel(&format!("Score · {games} game{plural}")).padding(Padding::horizontal(1));
+    let digits = games.to_string().len();
+    let room = usize::from(block.inner(area).width).saturating_sub(14 + digits);
+
+    let mut lines = vec![by_side(&scene.stats)];
+    for (name, wins, style) in bars(scene) {
+        let share = wins as f64 / games.max(1) as f64;
+        let filled = (share * room as f64).round() as usize;
+        lines.push(Line::from(vec![
+            format!("{name:7} {wins:digits$} ").into(),
+            Span::styled("━".repeat(filled), style),
+            Span::styled("·".repeat(room.saturating_sub(filled)), MUTED),
+            format!(" {:3.0}%", 100.0 * share).into(),
+        ]));
+    }
+    Paragraph::new(lines).block(block).render(area, buffer);
+}
+
+/// The wins of each player that plays or has won, of whoever started, and of whoever didn't.
+fn bars(
+    Scene {
+        stats, settings, ..
+    }: &Scene,
+) -> Vec<(&'static str, u64, Style)> {
+    let players = (0..)
+        .zip(stats.player_wins)
+        .zip([BLUE, ORANGE, GREEN, GREEN]);
+    let mut bars: Vec<_> = players
+        .filter(|&((player, wins), _)| wins > 0 || settings.player.contains(&player))
+        .map(|((player, wins), style)| (player_name(player as u8), wins, style))
+        .collect();
+    let second_wins = stats.games - stats.draws - stats.starter_wins;
+    bars.push(("starter", stats.starter_wins, Style::new()));
+    bars.push(("second", second_wins, Style::new()));
+    bars
+}

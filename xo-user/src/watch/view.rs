@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! Which screen is showing, and how its parts are put together.
+
+use std::ops::Range;
+
+use kxo_core::uapi::{DISPLAY, END, RESUME};
+use kxo_terminal::theme::{GREEN, MUTED, RED};
+use kxo_terminal::{Key, Theme};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Stylize;
+use ratatui::text::{Line, Span, Text};
+use ratatui::widgets::Widget;
+
+use super::keys::KEYS;
+use super::plan::{Figures, Plan};
+use super::scene::{Place, Scene};
+use super::trends::Trends;
+use super::{charts, loads, score};
+use crate::record::player_name;
+use crate::review::Review;
+use crate::widgets::help::Help;
+use crate::widgets::page::{Notice, Page};
+use crate::widgets::{centered, moved, versus};
+
+pub enum Showing {
+    Grid,
+    OneTable,
+    Charts,
+    /// The games up to the one with the id `newest`.
+    History {
+        review: Box<Review>,
+        newest: u64,
+    },
+}
+
+/// What the screen remembers from frame to frame.
+pub struct View {
+    pub showing: Showing,
+    pub help: Help,
+    pub notice: Notice,
+    pub trends: Trends,
+    theme: Theme,
+    selected: usize,
+    tables: usize,
+    /// The last frame's, which the arrow keys follow.
+    plan: Option<Plan>,
+}
+
+impl View {
+    pub fn new(theme: Theme) -> Self {
+        Self {
+            showing: Showing::Grid,
+            help: Help::default(),
+            notice: Notice::default(),
+            trends: Trends::default(),
+            theme,
+            selected: 0,
+            tables: 1,
+            plan: None,
+        }
+    }
+
+    /// Acts on a key that only changes what is shown.
+    pub fn navigate(&mut self, key: Key) {
+        match (&mut self.showing, key) {
+            (Showing::Charts, Key::Char('c')) => self.showing = Showing::Grid,
+            (_, Key::Char('c')) => self.showing = Showing::Charts,
+            (Showing::History { review, .. }, key) => {
+                if review.key(key).is_break() {
+                    self.showing = Showing::Grid;
+                }
+            }
+            (Showing::Grid, Key::Enter) => self.showing = Showing::OneTable,
+            (_, Key::Enter | Key::Esc | Key::Backspace) => self.showing = Showing::Grid,
+            (_, key) => {
+                let grid = self.plan.as_ref().map(|plan| (plan.columns, plan.rows));
+                let (columns, rows) = grid.unwrap_or((1, 1));
+                self.selected = moved(self.selected, key, self.tables, columns, columns * rows);
+            }
+        }
+    }
+
+    /// Plans the next frame, and tells which of the `tables` it has room for.
+    pub fn lay_out(&mut self, screen: Rect, tables: usize) -> Range<usize> {
+        let zoomed = !matches!(self.showing, Showing::Grid);
+        self.tables = tables;
+        self.plan = Page::body(screen).map(|body| Plan::new(body, tables, self.selected, zoomed));
+        self.plan.as_ref().map_or(0..0, |plan| plan.shown.clone())
+    }
+
+    pub fn render(&mut self, scene: &Scene, buffer: &mut Buffer) {
+        let (keys, status) = match &self.showing {
+            Showing::History { review, .. } => (review.keys(), review.status()),
+            _ => (KEYS, None),
+        };
+        let page = Page {
+            title: &self.title(scene, buffer.area.width >= 72),
+            clock: &scene.clock,
+            status: status.unwrap_or_else(|| status_line(scene, buffer.area.width)),
+            keys,
+            notice: self.notice.text(),
+        };
+        let Some(body) = page.render(buffer) else {
+            return;
+        };
+        match &mut self.showing {
+            Showing::Grid | Showing::OneTable => self.render_tables(scene, buffer),
+            Showing::Charts => charts::render_all(scene, &self.trends, body, buffer),
+            Showing::History { review, newest } => {
+                let title = match scene.stats.games.saturating_sub(*newest) {
+                    0 => "History".to_owned(),
+                    newer => format!("History · h loads {newer} newer"),
+                };
+                review.render(&title, self.theme, body, buffer);
+            }
+        }
+        self.help.render(keys, buffer.area, buffer);
+    }
+
+    fn title(&self, scene: &Scene, wide: bool) -> String {
+        let mut title = String::from(match scene.place {
+            Place::Kernel => "AIs in the kernel",
+            Place::Client if wide && scene.kernel.is_none() => "AIs in the client, no module",
+            Place::Client => "AIs in the client",
+            Place::AnotherClient => "AIs in other client",
+        });
+        if let (Showing::Grid, Some(plan), true) = (&self.showing, &self.plan, wide) {
+            let (page, pages) = (plan.columns * plan.rows, self.tables);
+            if pages > page {
+                title += &format!(
+                    " · page {} of {}",
+                    self.selected / page + 1,
+                    pages.div_ceil(page)
+                );
+            }
+        }
+        title
+    }
+
+    fn render_tables(&self, scene: &Scene, buffer: &mut Buffer) {
+        use Constraint::{Fill, Length};
+        let Some(plan) = &self.plan else {
+            return;
+        };
+        if scene.stats.flags & DISPLAY == 0 {
+            let lines = [
+                "Display is off.".bold(),
+                "Games go on unseen.".into(),
+                "Ctrl-P shows them again.".into(),
+            ];
+            let text = Text::from_iter(lines).centered();
+            text.render(centered(plan.area, u16::MAX, 3), buffer);
+        }
+        for (table, slot) in scene.tables.iter().zip(plan.slots()) {
+            let selected = table.index == self.selected;
+            match plan.panels {
+                true => {
+                    table.render_panel(selected && plan.shown.len() > 1, self.theme, slot, buffer)
+                }
+                false => table.render_tile(selected, slot, buffer),
+            }
+        }
+
+        match plan.figures {
+            Figures::Strip(area) => loads::render_strip(scene, area, buffer),
+            Figures::Sidebar(area) => {
+                let rows = [
+                    Length(score::height(scene)),
+                    Length(loads::height(scene)),
+                    Fill(1),
+                ];
+                let [top, middle, bottom] = Layout::vertical(rows).areas(area);
+                score::render(scene, top, buffer);
+                loads::render(scene, middle, buffer);
+                if bottom.height >= 4 {
+                    charts::THINKING.render(&self.trends, bottom, buffer);
+                }
+            }
+        }
+    }
+}
+
+/// The flags, then as many of the settings as fit.
+fn status_line(
+    Scene {
+        stats, settings, ..
+    }: &Scene,
+    width: u16,
+) -> Line<'static> {
+    let mut line = Line::from(match (stats.flags & RESUME != 0, stats.flags & END != 0) {
+        (true, false) => Span::styled("running", GREEN),
+        (true, true) => Span::styled("no new games", RED.bold()),
+        (false, false) => Span::styled("frozen", RED.bold()),
+        (false, true) => Span::styled("frozen, no new games", RED.bold()),
+    });
+    let speed = match settings.tick_ms {
+        0 => "flat out".to_owned(),
+        tick => format!("tick {tick} ms"),
+    };
+    for part in [
+        speed.into(),
+        format!("goal {}", settings.goal).into(),
+        versus(settings.player.map(|player| player_name(player as u8))),
+        format!("seed {}", stats.seed).into(),
+    ] {
+        let part: Line = part;
+        if line.width() + 3 + part.width() > width.into() {
+            break;
+        }
+        line.push_span(Span::styled(" · ", MUTED));
+        line.extend(part);
+    }
+    line
+}
