@@ -29,7 +29,7 @@ const ROOT_EXPLORATION: f32 = 3.0;
 /// A chance node gets children from this visit on. Earlier, each deal would be seen about once.
 const GROW_AT_VISIT: u32 = 16;
 
-/// The tree stops growing at this many chance nodes, about 45 MB. Playouts go on from its leaves.
+/// The tree stops growing at this many chance nodes, about 50 MB. Playouts go on from its leaves.
 const MAX_CHANCE_NODES: usize = 1 << 18;
 
 /// The root's place among the move nodes.
