@@ -24,6 +24,12 @@ const DEFAULT_NEGAMAX_TIME: Duration = Duration::from_secs(1);
 /// How many times the module's memory a search gets on a board larger than the module's.
 const LARGE_BOARD_FACTOR: usize = 16;
 
+/// A little more than MCTS uses.
+const NODES_AN_ITERATION: usize = 4;
+
+/// As in the module.
+pub const DEFAULT_ITERATIONS: u32 = Setting::MctsIterations.default();
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Algorithm {
     /// Monte Carlo tree search that proves what it can
@@ -115,14 +121,25 @@ impl BuiltIn {
 
     /// Allocates for a board now, so that it takes nothing from the time for a move.
     pub fn prepare(&mut self, rules: Rules) {
-        let factor = |user| match rules.size() > 4 && self.algorithm.player() == user {
-            true => LARGE_BOARD_FACTOR,
-            false => 1,
+        let factor = if rules.size() > 4 {
+            LARGE_BOARD_FACTOR
+        } else {
+            1
         };
-        self.nodes
-            .resize(MODULE_NODES * factor(Player::Mcts), Node::default());
-        self.entries
-            .resize(MODULE_ENTRIES * factor(Player::Negamax), Entry::default());
+        let (nodes, entries) = match (self.algorithm.player(), self.limits.iterations) {
+            (Player::Mcts, Some(iterations)) => {
+                let needed = NODES_AN_ITERATION.saturating_mul(iterations as usize);
+                (
+                    needed.clamp(MODULE_NODES, factor * MODULE_NODES),
+                    MODULE_ENTRIES,
+                )
+            }
+            (Player::Mcts, None) => (factor * MODULE_NODES, MODULE_ENTRIES),
+            (Player::Negamax, _) => (0, factor * MODULE_ENTRIES),
+            (Player::Random, _) => (0, 0),
+        };
+        self.nodes.resize(nodes, Node::default());
+        self.entries.resize(entries, Entry::default());
     }
 
     /// The move for `position`, or `None` if the game is over. The search also ends when `budget`
@@ -177,7 +194,7 @@ impl BuiltIn {
             player: self.algorithm.player(),
             iterations: iterations.unwrap_or(match time {
                 Some(_) => u32::MAX,
-                None => Setting::MctsIterations.default(),
+                None => DEFAULT_ITERATIONS,
             }),
             depth: depth.unwrap_or(MAX_DEPTH),
             seed: Rng::mix(&[seed, o, x]),

@@ -25,12 +25,21 @@ impl Module {
     fn load(parameters: &str) -> Self {
         static ALONE: Mutex<()> = Mutex::new(());
         let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
-        let _loaded = Loaded::new(&format!("seed=1 mcts_iterations=300 negamax_depth=4 {parameters}"));
-        Self { device: Device::open().unwrap(), _loaded, _alone }
+        let _loaded = Loaded::new(&format!(
+            "seed=1 mcts_iterations=300 negamax_depth=4 {parameters}"
+        ));
+        Self {
+            device: Device::open().unwrap(),
+            _loaded,
+            _alone,
+        }
     }
 
     fn controls(&self) -> (uapi::Settings, u32) {
-        (self.device.settings().unwrap(), self.device.stats().unwrap().flags)
+        (
+            self.device.settings().unwrap(),
+            self.device.stats().unwrap().flags,
+        )
     }
 }
 
@@ -42,7 +51,12 @@ fn command(a: &str, b: &str, options: &str) -> Command {
 }
 
 fn report(output: &Output, status: i32) -> Value {
-    assert_eq!(output.status.code(), Some(status), "{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!(
+        output.status.code(),
+        Some(status),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
@@ -50,7 +64,12 @@ fn report(output: &Output, status: i32) -> Value {
 fn the_modules_history_has_the_very_games_of_the_match() {
     let module = Module::load("flags=5");
     let before = module.controls();
-    let output = command("kernel:negamax", "random", "--games 4 --goal 4 --parallel 2").output();
+    let output = command(
+        "kernel:negamax",
+        "random",
+        "--games 4 --goal 4 --parallel 2",
+    )
+    .output();
     let report = report(&output.unwrap(), 0);
     assert_eq!(module.controls(), before);
 
@@ -58,7 +77,10 @@ fn the_modules_history_has_the_very_games_of_the_match() {
     assert_eq!(history.len(), 4);
     for (kept, game) in history.iter().zip(report["games"].as_array().unwrap()) {
         let moves = MoveList::from_bits(kept.moves, kept.n_moves).iter();
-        assert_eq!(game["moves"], Value::from_iter(moves.map(|cell| cell.to_string())));
+        assert_eq!(
+            game["moves"],
+            Value::from_iter(moves.map(|cell| cell.to_string()))
+        );
         let side_of_a = usize::from(kept.first) ^ usize::from(game["black"] == "b");
         assert_eq!(kept.player[side_of_a], Player::Negamax as u8 | FROM_USER);
         assert_eq!(kept.player[1 - side_of_a], PLAYER_OTHER | FROM_USER);
@@ -66,9 +88,14 @@ fn the_modules_history_has_the_very_games_of_the_match() {
     }
     // Each of A's moves after the opening was searched for in the kernel.
     let moves_of_a = history.iter().enumerate().map(|(index, kept)| {
-        (3..kept.n_moves).filter(|&ply| usize::from(ply) % 2 == index % 2).count() as u64
+        (3..kept.n_moves)
+            .filter(|&ply| usize::from(ply) % 2 == index % 2)
+            .count() as u64
     });
-    assert_eq!(module.device.stats().unwrap().searches, [0, moves_of_a.sum()]);
+    assert_eq!(
+        module.device.stats().unwrap().searches,
+        [0, moves_of_a.sum()]
+    );
 }
 
 #[test]
@@ -76,7 +103,12 @@ fn the_module_plays_itself_at_a_free_table_while_other_games_run() {
     let module = Module::load("tables=2");
     module.device.sit(0, Side::X, PLAYER_OTHER).unwrap();
     let before = module.controls();
-    let report = report(&command("kernel", "kernel:random", "--games 4 --opening 0").output().unwrap(), 0);
+    let report = report(
+        &command("kernel", "kernel:random", "--games 4 --opening 0")
+            .output()
+            .unwrap(),
+        0,
+    );
     assert_eq!(report["a"], "kernel:mcts");
     assert_eq!(report["games"][0]["winner"], "a");
     assert_eq!(report["games"][2]["winner"], "a");
@@ -92,9 +124,17 @@ fn the_module_plays_itself_at_a_free_table_while_other_games_run() {
 fn a_forfeit_in_mid_game_does_not_stop_the_match() {
     let _module = Module::load("flags=7");
     let passer = r#"sh -c 'while read -r line; do printf "= pass\n\n"; done'"#;
-    let report = report(&command("kernel", passer, "--games 3 --opening 2").output().unwrap(), 0);
+    let report = report(
+        &command("kernel", passer, "--games 3 --opening 2")
+            .output()
+            .unwrap(),
+        0,
+    );
     assert_eq!(report["wins"], 3);
-    assert_eq!(report["games"][2]["forfeit"], "white made an illegal move: it passed");
+    assert_eq!(
+        report["games"][2]["forfeit"],
+        "white made an illegal move: it passed"
+    );
 }
 
 #[test]
@@ -102,13 +142,20 @@ fn ctrl_c_puts_the_settings_back() {
     let module = Module::load("flags=7");
     let before = module.controls();
     let mut command = command("kernel:random", "random", "--games 1000000 --goal 4");
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut progress = BufReader::new(child.stderr.take().unwrap()).lines();
     assert!(progress.next().unwrap().unwrap().starts_with("[1/"));
     assert_ne!(module.controls(), before);
 
     drop(progress);
     kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
-    assert_eq!(report(&child.wait_with_output().unwrap(), 130)["games"][0]["number"], 1);
+    assert_eq!(
+        report(&child.wait_with_output().unwrap(), 130)["games"][0]["number"],
+        1
+    );
     assert_eq!(module.controls(), before);
 }

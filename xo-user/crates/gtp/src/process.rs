@@ -35,27 +35,17 @@ impl Process {
     /// The child gets a process group of its own. So the terminal's Ctrl-C reaches only us, and
     /// one signal from us reaches all that a wrapper script has started.
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
-        let (their_input, input) = io::pipe()?;
-        let (output, their_output) = io::pipe()?;
-        let (errors, their_errors) = io::pipe()?;
-        let (input, output) = (non_blocking(input)?, non_blocking(output)?);
-        let errors = non_blocking(errors)?;
-        command
-            .stdin(their_input)
-            .stdout(their_output)
-            .stderr(their_errors);
-        let child = command.process_group(0).spawn();
-        // While `command` holds the far ends, the pipes would never report the child's end.
-        command
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
+        let command = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = command.process_group(0).spawn()?;
         Ok(Self {
-            child: child?,
-            input: Some(input),
-            output,
-            errors: Some(errors),
+            input: Some(non_blocking(child.stdin.take())),
+            output: non_blocking(child.stdout.take()),
+            errors: Some(non_blocking(child.stderr.take())),
             log_tail: Vec::new(),
+            child,
         })
     }
 
@@ -139,10 +129,10 @@ impl Drop for Process {
     }
 }
 
-fn non_blocking(pipe: impl Into<OwnedFd>) -> io::Result<File> {
-    let pipe = pipe.into();
-    fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-    Ok(pipe.into())
+fn non_blocking(pipe: Option<impl Into<OwnedFd>>) -> File {
+    let pipe = pipe.expect("the pipe was asked for").into();
+    fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).expect("any pipe can be non-blocking");
+    pipe.into()
 }
 
 /// Appends up to a pipe's capacity. `None` if nothing is there yet, 0 at the end.

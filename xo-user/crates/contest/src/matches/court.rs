@@ -12,7 +12,7 @@ use kxo_sgf::{Ending, Game};
 use super::entrant::Kind;
 use super::kernel::Table;
 use super::Terms;
-use crate::built_in::BuiltIn;
+use crate::built_in::{BuiltIn, DEFAULT_ITERATIONS};
 use crate::convert;
 use crate::interrupt::Interrupt;
 use crate::program::{CommandLine, Program};
@@ -69,6 +69,10 @@ impl<'m> Court<'m> {
             Ok(match &entrant.kind {
                 &Kind::BuiltIn(algorithm, mut limits) => {
                     limits.time_ms = limits.time_ms.or(terms.time_ms);
+                    if limits.time_ms.is_none() {
+                        // No clock can come later, so no more memory is needed than for these.
+                        limits.iterations.get_or_insert(DEFAULT_ITERATIONS);
+                    }
                     Contestant::BuiltIn(BuiltIn::new(algorithm, limits, terms.rules))
                 }
                 Kind::Kernel(player) => {

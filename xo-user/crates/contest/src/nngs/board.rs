@@ -174,10 +174,11 @@ impl Board {
             groups.push(first);
             let mut unexplored = vec![first];
             while let Some(stone) = unexplored.pop() {
-                let touches = |at: &mut Vertex| {
+                let touches = |at: &Vertex| {
                     at.column.abs_diff(stone.column) + at.row.abs_diff(stone.row) <= 1
                 };
-                unexplored.extend(dead.extract_if(.., touches));
+                unexplored.extend(dead.iter().copied().filter(touches));
+                dead.retain(|at| !touches(at));
             }
         }
         groups
