@@ -36,19 +36,22 @@ pub fn run(mover: Mover, seed: u64) -> anyhow::Result<ExitCode> {
 
 /// Returns the exit status.
 fn show(state: &mut State, mut screen: Screen) -> io::Result<u8> {
+    let position = |state: &State| (state.game.seed(), state.game.moves());
     let mut thinker = Thinker::start(&state.game, state.mover)?;
-    let mut board_shown = Instant::now();
+    let mut advised_at = Instant::now();
     loop {
         screen.draw(|frame| frame.render_widget(&*state, frame.area()))?;
+        let timeout = state
+            .pause()
+            .map(|pause| pause.saturating_sub(advised_at.elapsed()));
+        screen.wait(thinker.done_signal(), timeout)?;
 
-        let until_move = (state.pause()).map(|pause| pause.saturating_sub(board_shown.elapsed()));
-        screen.wait(thinker.done_signal(), until_move)?;
-        let before = state.game.clone();
+        let before = position(state);
         if let Some(advice) = thinker.take_advice() {
             state.advice = Some(advice);
-        } else if until_move.is_some_and(|time| time.is_zero()) {
-            state.follow_advice();
+            advised_at = Instant::now();
         }
+        // Keys go before the computer's move, so that an arrow acts on the board that was shown.
         while let Some(input) = screen.take_input() {
             match input {
                 Input::Key(Key::Char('q' | 'Q') | Key::Ctrl('c' | 'q') | Key::Esc) => return Ok(0),
@@ -58,10 +61,14 @@ fn show(state: &mut State, mut screen: Screen) -> io::Result<u8> {
                 Input::Click(_) | Input::Redraw => {}
             }
         }
-
-        if (state.game.seed(), state.game.moves()) != (before.seed(), before.moves()) {
+        if state
+            .pause()
+            .is_some_and(|pause| advised_at.elapsed() >= pause)
+        {
+            state.follow_advice();
+        }
+        if position(state) != before {
             thinker = Thinker::start(&state.game, state.mover)?;
-            board_shown = Instant::now();
         }
     }
 }

@@ -14,12 +14,15 @@ use crate::players::{Advice, Mover};
 const SPEEDS: [u32; 8] = [1, 2, 5, 10, 20, 50, 200, 1000];
 const FIRST_SPEED: usize = 3;
 
+/// A search shorter than this is over before anyone has read the screen.
+const BLINK: Duration = Duration::from_millis(50);
+
 pub struct State {
     pub game: Game,
     pub mover: Mover,
     /// What `mover` thinks of the present board, once it has finished thinking.
     pub advice: Option<Advice>,
-    /// The values of the board before, which stand in meanwhile so that the panel doesn't flicker.
+    /// The values of the board before, which stand in during a short search to avoid flicker.
     pub old_advice: Option<Advice>,
     /// A person has taken over.
     pub by_hand: bool,
@@ -61,7 +64,7 @@ impl State {
         SPEEDS[self.speed]
     }
 
-    /// How long the board is to stay before the computer moves, or `None` if it has no move ready.
+    /// How long the values stay before the computer moves, or `None` if it has no move ready.
     pub fn pause(&self) -> Option<Duration> {
         let ready = self.advice.is_some() && !self.by_hand;
         ready.then(|| Duration::from_secs(1) / self.speed())
@@ -80,7 +83,7 @@ impl State {
 
     fn play(&mut self, direction: Direction) {
         if self.game.play(direction) {
-            self.old_advice = self.advice.take().filter(|_| !self.game.is_over());
+            self.old_advice = self.advice.take().filter(|advice| advice.time < BLINK);
         }
     }
 }
