@@ -46,6 +46,8 @@ enum Command {
     Solve(kxo_analysis::SolveArgs),
     Bench(kxo_analysis::BenchArgs),
     Gtp(kxo_contest::GtpArgs),
+    Match(kxo_contest::MatchArgs),
+    Nngs(kxo_contest::NngsArgs),
     #[command(name = "2048")]
     Game2048(kxo_2048::Args),
     Completions(manual::CompletionsArgs),
@@ -81,6 +83,8 @@ pub fn run() -> Result<ExitCode> {
         Command::Solve(args) => kxo_analysis::solve(args),
         Command::Bench(args) => kxo_analysis::bench(args),
         Command::Gtp(args) => kxo_contest::gtp(args),
+        Command::Match(args) => kxo_contest::run_match(args),
+        Command::Nngs(args) => kxo_contest::nngs(args),
         Command::Game2048(args) => kxo_2048::run(args),
         Command::Completions(args) => manual::completions(args, Cli::command()),
         Command::Man(args) => manual::man(args, Cli::command()),
