@@ -102,6 +102,8 @@ impl Message {
             ["1", state @ ("5" | "6" | "7" | "8")] => Self::Prompt {
                 scoring: state == "7",
             },
+            // "*** You have no password" is advice at login, not the answer to a command.
+            ["5", "***", ..] => return None,
             ["5", ..] => Self::Error(line.strip_prefix("5 ")?.into()),
             ["24", ..] => {
                 let (from, text) = line.strip_prefix("24 *")?.split_once("*:")?;

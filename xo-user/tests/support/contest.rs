@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! What the tests of `gtp`, `match` and `nngs` share.
+
+// Each test program uses its own part of this.
+#![allow(dead_code)]
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Child, Command, Output, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{kill, Signal};
+use nix::unistd::Pid;
+use tempfile::TempDir;
+
+pub const XO_USER: &str = env!("CARGO_BIN_EXE_xo-user");
+
+/// Debian keeps GNU Go off the usual `PATH`.
+pub const GNU_GO: &str =
+    "env PATH=/usr/games:/usr/bin:/usr/local/bin gnugo --mode gtp --level 1 --seed 1 --never-resign";
+
+/// Generous, for a loaded machine: no passing test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// An empty folder to run in.
+pub struct Folder(TempDir);
+
+pub struct Run {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        fs::write(self.path().join(name), text).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path().join(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    /// Starts `xo-user` with `first` as they are, then `rest` split at spaces.
+    pub fn start(&self, first: &[&str], rest: &str) -> Child {
+        let mut command = Command::new(XO_USER);
+        command
+            .args(first)
+            .args(rest.split_whitespace())
+            .current_dir(self.path());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command.spawn().unwrap()
+    }
+
+    pub fn run(&self, first: &[&str], rest: &str) -> Run {
+        finish(self.start(first, rest))
+    }
+
+    /// The replies of `xo-user gtp` to a script.
+    pub fn gtp(&self, options: &str, script: &str) -> Vec<String> {
+        let mut child = self.start(&["gtp"], options);
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(script.as_bytes())
+            .unwrap();
+        let run = finish(child);
+        assert_eq!(run.status, Some(0), "{}", run.stderr);
+        assert!(run.stdout.is_empty() || run.stdout.ends_with("\n\n"));
+        run.stdout
+            .split_terminator("\n\n")
+            .map(String::from)
+            .collect()
+    }
+
+    /// The command line of an engine that runs `on_genmove` as shell code, agrees to everything
+    /// else, and keeps what it is told in `engine.log`.
+    pub fn engine(&self, on_genmove: &str) -> &'static str {
+        let script = format!(
+            "say() {{ printf '= %s\\n\\n' \"$*\"; }}
+             while read -r line; do
+                 echo \"$line\" >>engine.log
+                 case $line in
+                 genmove*) {on_genmove} ;;
+                 final_status_list*) say $(cat dead 2>/dev/null) ;;
+                 *) say ;;
+                 esac
+             done"
+        );
+        self.write("engine.sh", &script);
+        "sh engine.sh"
+    }
+
+    /// The same, for an engine that plays these moves.
+    pub fn engine_playing(&self, moves: &str) -> String {
+        format!("{} {moves}", self.engine("say $1; shift"))
+    }
+}
+
+pub fn finish(child: Child) -> Run {
+    let Output {
+        status,
+        stdout,
+        stderr,
+    } = child.wait_with_output().unwrap();
+    let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(
+        !format!("{stdout}{stderr}").contains(['\x1b', '\r']),
+        "{stdout:?} {stderr:?}"
+    );
+    Run {
+        status: status.code(),
+        stdout,
+        stderr,
+    }
+}
+
+impl Run {
+    #[track_caller]
+    pub fn failed_with(&self, status: i32, cause: &str) {
+        assert!(
+            self.stderr.contains(cause),
+            "no {cause:?} in {:?}",
+            self.stderr
+        );
+        assert_eq!(self.status, Some(status), "{}", self.stderr);
+    }
+}
+
+pub fn press_ctrl_c(child: &Child) {
+    kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+}
+
+#[track_caller]
+pub fn wait_until(mut condition: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !condition() {
+        assert!(started.elapsed() < PATIENCE, "the condition never held");
+        thread::sleep(Duration::from_millis(5));
+    }
+}
