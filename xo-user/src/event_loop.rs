@@ -21,7 +21,7 @@ use crate::ai::{run_ready, Executor};
 /// At most 30 frames a second.
 const FRAME_GAP: Duration = Duration::from_micros(33_334);
 
-/// A full-screen command. Only `key` and `draw` are needed by one that has no games running.
+/// A full-screen command.
 pub trait App {
     /// Acts on a key. `Break` ends the command.
     fn key(&mut self, key: Key) -> Result<ControlFlow<()>>;
@@ -35,9 +35,7 @@ pub trait App {
     fn draw(&mut self, frame: &mut Frame) -> Result<()>;
 
     /// Takes in what the games and the AIs have done.
-    fn update(&mut self) -> Result<Update> {
-        Ok(Update::Nothing)
-    }
+    fn update(&mut self) -> Result<Update>;
 
     /// What should wake the loop for the next `update`.
     fn wake(&self) -> Wake<'_> {
@@ -55,6 +53,16 @@ pub enum Update {
     Nothing,
     Changed,
     Finished,
+}
+
+impl Update {
+    pub fn when(changed: bool) -> Self {
+        if changed {
+            Self::Changed
+        } else {
+            Self::Nothing
+        }
+    }
 }
 
 /// What an app waits for, besides keys.

@@ -7,9 +7,10 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
+use std::time::Duration;
 
 use kxo_core::engine::referee::next_request;
-use kxo_core::engine::Side;
+use kxo_core::engine::{Cell, Side};
 use kxo_core::uapi::{Event, TableState};
 
 use super::{Ais, Executor, Thought, Work};
@@ -17,11 +18,11 @@ use crate::source::{accepted, Source};
 
 /// Answers every TURN that a source sends.
 pub struct Crew {
-    ais: Ais,
+    pub ais: Ais,
     /// The module's seats that we have.
     seats: Vec<(u8, Side)>,
     /// The TURN that each table waits on.
-    thinking: BTreeMap<u8, (Event, Thought)>,
+    thinking: BTreeMap<u8, (Event, Thought<Cell>)>,
 }
 
 impl Crew {
@@ -99,7 +100,7 @@ impl Crew {
         if state.seat_player[side.index()] != request.player as u8 {
             source.sit(turn.table, side, request.player as u8)?;
         }
-        let thought = self.ais.ask(request, None);
+        let thought = self.ais.choose(request, Duration::MAX);
         self.thinking.insert(turn.table, (turn, thought));
         Ok(())
     }

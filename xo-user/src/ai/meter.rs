@@ -2,7 +2,7 @@
 
 //! The loads of the client's AIs, worked out as the module works out its own.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use kxo_core::engine::load::Load;
 use kxo_core::engine::Player;
@@ -44,12 +44,16 @@ impl Meter {
         }
     }
 
-    pub(super) fn charge(&mut self, player: Player, slice: Duration) {
-        let (now, busy_ns) = (self.now(), slice.as_nanos() as u64);
+    /// Runs one slice of a search, and charges its time to `player`.
+    pub(super) fn time<T>(&mut self, player: Player, slice: impl FnOnce() -> T) -> T {
+        let start = self.now();
+        let result = slice();
+        let end = self.now();
         if let Some((work, load)) = self.engines.get_mut(player as usize) {
-            work.search_ns += busy_ns;
-            load.charge(busy_ns, now);
+            work.search_ns += end - start;
+            load.charge(end - start, end);
         }
+        result
     }
 
     pub(super) fn count_search(&mut self, player: Player) {

@@ -16,9 +16,9 @@ use async_channel::{Receiver, Sender};
 use async_executor::LocalExecutor;
 use futures_lite::future::yield_now;
 use kxo_core::engine::search::{
-    Entry, Memory, Node, Request, Search, MODULE_ENTRIES, MODULE_NODES,
+    Entry, Memory, Node, Request, Search, Solver, Value, MODULE_ENTRIES, MODULE_NODES,
 };
-use kxo_core::engine::{Cell, Side};
+use kxo_core::engine::{Cell, Position, Side};
 
 pub use crew::Crew;
 use meter::Meter;
@@ -42,13 +42,13 @@ pub struct Ais {
     meter: Rc<RefCell<Meter>>,
 }
 
-/// A move that is being chosen. Dropping it abandons the search.
-pub struct Thought(Rc<OnceCell<Cell>>);
+/// An answer that is being worked out. Dropping it abandons the search.
+pub struct Thought<T>(Rc<OnceCell<T>>);
 
-struct Question {
-    request: Request,
-    limit: Option<Duration>,
-    answer: Weak<OnceCell<Cell>>,
+/// Each comes with a limit on the time that its slices may take together.
+enum Question {
+    Move(Request, Duration, Weak<OnceCell<Cell>>),
+    Value(Position, Duration, Weak<OnceCell<Option<Value>>>),
 }
 
 impl Ais {
@@ -63,24 +63,34 @@ impl Ais {
         Self { questions, meter }
     }
 
-    /// Asks the AI of the side to move. Without a `limit` on its time, it chooses the very move
-    /// that the module would.
-    pub fn ask(&self, request: Request, limit: Option<Duration>) -> Thought {
+    /// Asks the AI of the side to move for a move. If it is not cut short by `limit`, it chooses
+    /// the very move that the module would.
+    pub fn choose(&self, request: Request, limit: Duration) -> Thought<Cell> {
+        let side = request.position.to_move();
+        self.ask(side, |answer| Question::Move(request, limit, answer))
+    }
+
+    /// Asks what perfect play brings the side to move. The answer is `None` after `limit`.
+    pub fn solve(&self, position: Position, limit: Duration) -> Thought<Option<Value>> {
+        let side = position.to_move();
+        self.ask(side, |answer| Question::Value(position, limit, answer))
+    }
+
+    fn ask<T>(
+        &self,
+        side: Side,
+        question: impl FnOnce(Weak<OnceCell<T>>) -> Question,
+    ) -> Thought<T> {
         let answer = Rc::default();
-        let question = Question {
-            request,
-            limit,
-            answer: Rc::downgrade(&answer),
-        };
-        // The channel is unbounded, and closes only with the executor, when no move is needed.
-        let _ = self.questions[request.position.to_move().index()].try_send(question);
+        // The channel is unbounded, and closes only with the executor, when no answer is needed.
+        let _ = self.questions[side.index()].try_send(question(Rc::downgrade(&answer)));
         Thought(answer)
     }
 }
 
-impl Thought {
-    /// The move, once it is chosen.
-    pub fn answer(&self) -> Option<Cell> {
+impl<T: Copy> Thought<T> {
+    /// The answer, once there is one.
+    pub fn answer(&self) -> Option<T> {
         self.0.get().copied()
     }
 }
@@ -97,39 +107,53 @@ async fn ai(questions: Receiver<Question>, meter: Rc<RefCell<Meter>>) {
             nodes: &mut nodes,
             entries: &mut entries,
         };
-        think(&question, memory, &meter).await;
+        match question {
+            Question::Move(request, limit, answer) => {
+                let Some(mut search) = Search::new(&request, memory) else {
+                    continue;
+                };
+                let step = || meter.borrow_mut().time(request.player, || search.step());
+                let chosen = in_slices(step, limit, &answer).await;
+                if let Some(answer) = answer.upgrade() {
+                    meter.borrow_mut().count_search(request.player);
+                    answer.get_or_init(|| chosen.unwrap_or(search.best()));
+                }
+            }
+            Question::Value(position, limit, answer) => {
+                let mut solver = Solver::new(&position, memory);
+                let value = in_slices(|| solver.step(), limit, &answer).await;
+                if let Some(answer) = answer.upgrade() {
+                    answer.get_or_init(|| value);
+                }
+            }
+        }
     }
 }
 
-async fn think(question: &Question, memory: Memory<'_>, meter: &RefCell<Meter>) {
-    let Some(mut search) = Search::new(&question.request, memory) else {
-        return;
-    };
-    let player = question.request.player;
+/// Repeats `step`, yielding each time, until it has a result, `limit` is spent or `asker` is gone.
+async fn in_slices<T>(
+    mut step: impl FnMut() -> Option<T>,
+    limit: Duration,
+    asker: &Weak<impl Sized>,
+) -> Option<T> {
     let mut spent = Duration::ZERO;
     loop {
         yield_now().await;
-        let Some(answer) = question.answer.upgrade() else {
-            return;
-        };
+        if asker.strong_count() == 0 {
+            return None;
+        }
         let slice_start = Instant::now();
-        let chosen = search.step();
-        let slice = slice_start.elapsed();
-        meter.borrow_mut().charge(player, slice);
-        spent += slice;
-
-        let out_of_time = question.limit.is_some_and(|limit| spent >= limit);
-        if let Some(cell) = chosen.or_else(|| out_of_time.then(|| search.best())) {
-            meter.borrow_mut().count_search(player);
-            answer.get_or_init(|| cell);
-            return;
+        let result = step();
+        spent += slice_start.elapsed();
+        if result.is_some() || spent >= limit {
+            return result;
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use kxo_core::engine::{Player, Position, Rules};
+    use kxo_core::engine::{Player, Rules};
 
     use super::*;
 
@@ -148,7 +172,7 @@ mod tests {
     fn another_task_runs_after_one_slice_of_each_search() {
         let executor = Executor::new();
         let ais = Ais::spawn(&executor);
-        let thoughts = Side::BOTH.map(|side| ais.ask(long_search(side), None));
+        let thoughts = Side::BOTH.map(|side| ais.choose(long_search(side), Duration::MAX));
         assert!((0..10).all(|_| executor.try_tick()));
 
         let keyboard = executor.spawn(async {});
@@ -161,7 +185,7 @@ mod tests {
     fn a_dropped_thought_stops_its_search() {
         let executor = Executor::new();
         let ais = Ais::spawn(&executor);
-        let thought = ais.ask(long_search(Side::O), None);
+        let thought = ais.choose(long_search(Side::O), Duration::MAX);
         assert!((0..10).all(|_| executor.try_tick()));
 
         drop(thought);

@@ -3,6 +3,7 @@
 //! `xo-user play`: a person plays one side.
 
 mod args;
+mod hint;
 mod private;
 mod seated;
 mod view;
@@ -13,7 +14,6 @@ use std::mem;
 use std::ops::ControlFlow;
 use std::process::ExitCode;
 use std::rc::Rc;
-use std::time::Duration;
 
 use anyhow::Result;
 use kxo_core::engine::referee::Setting;
@@ -22,16 +22,14 @@ use kxo_core::engine::{Cell, IllegalMove, Outcome, Player, Position, Side};
 use kxo_terminal::{Key, Mouse, Screen, Theme};
 use ratatui::{layout, Frame};
 
-use crate::ai::{Ais, Executor, Thought};
+use crate::ai::{Ais, Executor};
 use crate::event_loop::{self, App, Update, Wake};
-use crate::review::{Judge, Verdict};
+
 use crate::widgets::board::Geometry;
 use crate::widgets::help::Help;
 use crate::widgets::page::{clock, Notice};
 pub use args::Args;
-
-/// How long a hint may take on a board too large to solve.
-const HINT_TIME: Duration = Duration::from_secs(1);
+use hint::Hint;
 
 /// The other side and the board between you: a table of the module, or a game in this process.
 trait Opponent {
@@ -101,11 +99,6 @@ impl Score {
     }
 }
 
-enum Hint {
-    Sought(Thought),
-    Found(Cell, Option<Verdict>),
-}
-
 pub fn run(args: Args) -> Result<ExitCode> {
     let start_opponent = args.prepare()?;
     let screen = Screen::enter(Mouse::On)?;
@@ -129,8 +122,7 @@ struct Play {
     notice: Notice,
     cursor: Cell,
     typed: Typed,
-    /// A hint, and the position that it is for.
-    hint: Option<(Position, Hint)>,
+    hint: Option<Hint>,
     /// Where the board was last drawn.
     geometry: Option<Geometry>,
 }
@@ -186,30 +178,7 @@ impl Play {
             self.notice = Notice::new("It is not your move");
             return;
         }
-        let position = standing.position;
-        let (player, limit) = match position.rules().size() {
-            ..=4 => (Player::Negamax, None),
-            _ => (Player::Mcts, Some(HINT_TIME)),
-        };
-        let thought = self.ais.ask(full_strength(position, player, 0), limit);
-        self.hint = Some((position, Hint::Sought(thought)));
-    }
-
-    /// Whether the hint has just been found.
-    fn update_hint(&mut self) -> bool {
-        let now = self.opponent.standing().position;
-        self.hint.take_if(|(position, _)| *position != now);
-        let Some((_, Hint::Sought(thought))) = &self.hint else {
-            return false;
-        };
-        let Some(cell) = thought.answer() else {
-            return false;
-        };
-        let after = now.play(cell).ok();
-        let verdict = after.and_then(|after| Judge::new().verdict(&after));
-        self.hint = Some((now, Hint::Found(cell, verdict)));
-        self.cursor = cell;
-        true
+        self.hint = Some(Hint::seek(standing.position, &self.ais));
     }
 }
 
@@ -269,10 +238,13 @@ impl App for Play {
 
     fn update(&mut self) -> Result<Update> {
         let moved = self.opponent.update(&self.ais)?;
-        Ok(match self.update_hint() || moved {
-            true => Update::Changed,
-            false => Update::Nothing,
-        })
+        let now = self.opponent.standing().position;
+        self.hint.take_if(|hint| hint.position != now);
+        let hinted = self
+            .hint
+            .as_mut()
+            .is_some_and(|hint| hint.update(&self.ais, &mut self.cursor));
+        Ok(Update::when(moved || hinted))
     }
 
     fn wake(&self) -> Wake<'_> {

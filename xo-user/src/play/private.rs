@@ -25,7 +25,7 @@ pub struct Private {
     number: u64,
     /// Each move, and the position after it.
     moves: Vec<(Cell, Position)>,
-    thought: Option<Thought>,
+    thought: Option<Thought<Cell>>,
     /// Without this game, whose result can still be undone.
     earlier_games: Score,
 }
@@ -95,10 +95,7 @@ impl Opponent for Private {
         }
         let thought = self.thought.get_or_insert_with(|| {
             let seed = Rng::mix(&[terms.seed, self.number, self.moves.len() as u64]);
-            ais.ask(
-                full_strength(position, terms.engine, seed),
-                Some(terms.think),
-            )
+            ais.choose(full_strength(position, terms.engine, seed), terms.think)
         });
         let Some(cell) = thought.answer() else {
             return Ok(false);

@@ -53,15 +53,12 @@ impl Play {
         };
 
         // The largest board leaves the smallest screen 13 characters for the words beside it.
-        let for_words = (body.width - 3 - 3 * u16::from(rules.size())).min(28);
+        let for_words = (body.width - 3 - 3 * u16::from(rules.size())).min(29);
         let [left, right] = Layout::horizontal([Fill(1), Length(for_words)]).areas(body);
         let geometry = Geometry::fit(left, rules.size(), self.theme.unicode);
         let board = Board {
             cursor: standing.is_your_move().then_some(self.cursor),
-            hint: match self.hint {
-                Some((_, Hint::Found(cell, _))) => Some(cell),
-                _ => None,
-            },
+            hint: self.hint.as_ref().and_then(Hint::cell),
             ..Board::new(standing.position, standing.last)
         };
         board.render(geometry, buffer);
@@ -75,7 +72,7 @@ impl Play {
         let words = Paragraph::new(self.words(&standing)).wrap(Wrap { trim: true });
         words
             .block(block)
-            .render(centered(right, u16::MAX, 11), buffer);
+            .render(centered(right, u16::MAX, 10), buffer);
         self.help.render(KEYS, buffer.area, buffer);
     }
 
@@ -97,9 +94,7 @@ impl Play {
         let advice = match &self.hint {
             _ if position.outcome().is_some() => "n: next game".to_owned(),
             None => String::new(),
-            Some((_, Hint::Sought(_))) => "Hint: thinking".to_owned(),
-            Some((_, Hint::Found(cell, None))) => format!("Hint: {cell}"),
-            Some((_, Hint::Found(cell, Some(verdict)))) => format!("Hint: {cell}, {verdict}"),
+            Some(hint) => hint.text.clone(),
         };
         let Score { won, drawn, lost } = standing.score;
         vec![

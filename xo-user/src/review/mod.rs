@@ -21,13 +21,13 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 use ratatui::Frame;
 
-use crate::ai::Executor;
-use crate::event_loop::{self, App};
+use crate::ai::{Ais, Executor};
+use crate::event_loop::{self, App, Update};
 use crate::widgets::help::{Help, KeyHelp};
 use crate::widgets::page::{clock, Page};
 use list::GameList;
 use replay::Replay;
-pub use verdict::{Judge, Verdict};
+pub use verdict::Verdict;
 
 /// A game to look back on.
 #[derive(Clone)]
@@ -68,6 +68,13 @@ impl Review {
             (Some(replay), key) => replay.key(key),
         }
         ControlFlow::Continue(())
+    }
+
+    /// Goes on solving the game being replayed, and tells whether there is news.
+    pub fn update(&mut self, ais: &Ais) -> bool {
+        self.replay
+            .as_mut()
+            .is_some_and(|replay| replay.update(ais))
     }
 
     /// The status line for the game being replayed.
@@ -115,18 +122,21 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if only_one {
         let _ = review.key(Key::Enter);
     }
+    let executor = Executor::new();
     let files = Files {
         review,
+        ais: Ais::spawn(&executor),
         help: Help::default(),
         theme: Theme::from_env(),
     };
     let screen = Screen::enter(Mouse::Off)?;
-    event_loop::run(Rc::new(RefCell::new(files)), &Executor::new(), screen)
+    event_loop::run(Rc::new(RefCell::new(files)), &executor, screen)
 }
 
 /// `xo-user replay`.
 struct Files {
     review: Review,
+    ais: Ais,
     help: Help,
     theme: Theme,
 }
@@ -138,6 +148,10 @@ impl App for Files {
             key if self.help.takes(key) => ControlFlow::Continue(()),
             key => self.review.key(key),
         })
+    }
+
+    fn update(&mut self) -> Result<Update> {
+        Ok(Update::when(self.review.update(&self.ais)))
     }
 
     fn draw(&mut self, frame: &mut Frame) -> Result<()> {

@@ -2,8 +2,10 @@
 
 //! One game, move by move, with what each position was worth.
 
-use std::iter;
+use std::time::Duration;
 
+use kxo_core::engine::search::Value;
+use kxo_core::engine::Position;
 use kxo_terminal::theme::MUTED;
 use kxo_terminal::{printable, Key, Theme};
 use ratatui::buffer::Buffer;
@@ -13,7 +15,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, List, ListState, StatefulWidget, Widget};
 
 use super::verdict::deciding_move;
-use super::{list, Entry, Judge, Verdict};
+use super::{list, Entry, Verdict};
+use crate::ai::{Ais, Thought};
 use crate::widgets::board::{Board, Geometry};
 use crate::widgets::help::KeyHelp;
 use crate::widgets::{moved, panel, side_style};
@@ -25,32 +28,63 @@ pub const KEYS: &[KeyHelp] = &[
     ("Home End", "start, end", "the start, the end"),
 ];
 
+/// How long one position may take. Up to 4x4 none comes near it.
+const SOLVING_TIME: Duration = Duration::from_secs(3);
+
 pub struct Replay {
     entry: Entry,
     /// At the start, and after each move.
     verdicts: Vec<Option<Verdict>>,
-    decided_by: Option<usize>,
+    /// How many positions, from the start, are still to be tried.
+    untried: usize,
+    solving: Option<Thought<Option<Value>>>,
     /// How many moves are on the board.
     shown: usize,
 }
 
 impl Replay {
     pub fn new(entry: Entry) -> Self {
-        let mut judge = Judge::new();
-        let after_moves = entry.game.moves().iter().map(|played| played.position);
-        let positions = iter::once(entry.game.start()).chain(after_moves);
-        let verdicts: Vec<_> = positions.map(|position| judge.verdict(&position)).collect();
+        let positions = entry.game.moves().len() + 1;
         Self {
-            decided_by: deciding_move(&verdicts),
             entry,
-            verdicts,
+            verdicts: vec![None; positions],
+            untried: positions,
+            solving: None,
             shown: 0,
         }
     }
 
+    /// Has the positions solved from the last back to the first, which is from easy to hard, and
+    /// gives up at the first that is too hard. Tells whether there is news.
+    pub fn update(&mut self, ais: &Ais) -> bool {
+        let answer = self.solving.as_ref().and_then(Thought::answer);
+        if let Some(value) = answer {
+            self.solving = None;
+            self.untried -= 1;
+            let position = self.position(self.untried);
+            match value {
+                Some(value) => self.verdicts[self.untried] = Some(Verdict::new(&position, value)),
+                None => self.untried = 0,
+            }
+        }
+        if self.solving.is_none() && self.untried > 0 {
+            self.solving = Some(ais.solve(self.position(self.untried - 1), SOLVING_TIME));
+        }
+        answer.is_some()
+    }
+
+    fn played(&self, number: usize) -> Option<kxo_sgf::Move> {
+        Some(self.entry.game.moves()[number.checked_sub(1)?])
+    }
+
+    fn position(&self, moves: usize) -> Position {
+        self.played(moves)
+            .map_or(self.entry.game.start(), |last| last.position)
+    }
+
     pub fn key(&mut self, key: Key) {
         self.shown = match key {
-            Key::Char('d') => self.decided_by.unwrap_or(self.shown),
+            Key::Char('d') => deciding_move(&self.verdicts).unwrap_or(self.shown),
             key => moved(self.shown, key, self.verdicts.len(), 1, 8),
         };
     }
@@ -77,36 +111,44 @@ impl Replay {
             false => [Block::new(), Block::new()],
         };
 
-        let board = match self.shown.checked_sub(1).map(|last| game.moves()[last]) {
-            None => Board::new(game.start(), None),
-            Some(played) => Board::new(played.position, played.cell),
-        };
+        let last = self.played(self.shown).and_then(|played| played.cell);
+        let board = Board::new(self.position(self.shown), last);
         let geometry = Geometry::fit(board_panel.inner(left), size, theme.unicode);
         board_panel.render(left, buffer);
         board.render(geometry, buffer);
 
-        let foot = match self.decided_by {
-            _ if !roomy => "",
-            None => " ? too many empty cells to solve ",
+        let decided_by = deciding_move(&self.verdicts);
+        let foot = match decided_by {
+            None if self.untried > 0 => " solving ",
+            None => " ? too hard to solve ",
             Some(0) => " ★ no move changed the result ",
             Some(_) => " ★ the move that decided the game ",
         };
-        let moves = List::new((0..self.verdicts.len()).map(|number| self.row(number, for_moves)))
-            .block(if roomy {
-                moves_panel.title_bottom(foot)
-            } else {
-                moves_panel
-            })
+        let moves_panel = if roomy {
+            moves_panel.title_bottom(foot)
+        } else {
+            moves_panel
+        };
+        let (rows, count) = (
+            usize::from(moves_panel.inner(right).height),
+            self.verdicts.len(),
+        );
+        let top = self
+            .shown
+            .saturating_sub(rows / 2)
+            .min(count.saturating_sub(rows));
+        let row = |number| self.row(number, decided_by == Some(number), for_moves);
+        let moves = List::new((top..count.min(top + rows)).map(row))
+            .block(moves_panel)
             .highlight_symbol("▶")
-            .highlight_style(Style::reset().bold().reversed())
-            .scroll_padding(2);
-        let mut state = ListState::default().with_selected(Some(self.shown));
+            .highlight_style(Style::reset().bold().reversed());
+        let mut state = ListState::default().with_selected(Some(self.shown - top));
         StatefulWidget::render(moves, right, buffer, &mut state);
     }
 
     /// ` 4 X C3 ★ O wins in 3`, or as much as matters most in `width`.
-    fn row(&self, number: usize, width: u16) -> Line<'static> {
-        let played = match number.checked_sub(1).map(|i| self.entry.game.moves()[i]) {
+    fn row(&self, number: usize, decisive: bool, width: u16) -> Line<'static> {
+        let played = match self.played(number) {
             None => Span::raw("  start"),
             Some(played) => {
                 let cell = played.cell.map_or("--".into(), |cell| cell.to_string());
@@ -114,12 +156,9 @@ impl Replay {
                 Span::styled(text, side_style(played.side))
             }
         };
-        let star = if self.decided_by == Some(number) {
-            " ★ "
-        } else {
-            "   "
-        };
+        let star = if decisive { " ★ " } else { "   " };
         let worth = match self.verdicts[number] {
+            None if number < self.untried => "…".to_owned(),
             None => "?".to_owned(),
             Some(verdict) if width >= 23 => verdict.to_string(),
             Some(verdict) => verdict.winner.map_or("=".into(), |side| format!("{side}+")),

@@ -4,11 +4,8 @@
 
 use std::fmt;
 
-use kxo_core::engine::search::{exact_value, Entry, Memory, Value, MODULE_ENTRIES};
-use kxo_core::engine::{Outcome, Position, Side};
-
-/// A position is solved between two frames, so it may be no harder than the empty 4x4 board.
-const MOST_EMPTY_CELLS: u32 = 16;
+use kxo_core::engine::search::Value;
+use kxo_core::engine::{Position, Side};
 
 /// How a game ends if both sides play perfectly from here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,32 +26,16 @@ impl fmt::Display for Verdict {
     }
 }
 
-/// Solves positions.
-pub struct Judge(Vec<Entry>);
-
-impl Judge {
-    pub fn new() -> Self {
-        Self(vec![Entry::default(); MODULE_ENTRIES])
-    }
-
-    /// `None` if too much of the board is empty to tell at once.
-    pub fn verdict(&mut self, position: &Position) -> Option<Verdict> {
+impl Verdict {
+    /// The verdict on a position that has this `value` for the side to move.
+    pub fn new(position: &Position, value: Value) -> Self {
         let mover = position.to_move();
-        let memory = Memory {
-            nodes: &mut [],
-            entries: &mut self.0,
+        let (winner, moves) = match value {
+            Value::Win(plies) => (Some(mover), plies),
+            Value::Draw => (None, 0),
+            Value::Loss(plies) => (Some(mover.other()), plies),
         };
-        let (winner, moves) = match position.outcome() {
-            Some(Outcome::Win(side)) => (Some(side), 0),
-            Some(Outcome::Draw) => (None, 0),
-            None if position.empty_cells().len() > MOST_EMPTY_CELLS => return None,
-            None => match exact_value(position, memory) {
-                Value::Win(plies) => (Some(mover), plies),
-                Value::Draw => (None, 0),
-                Value::Loss(plies) => (Some(mover.other()), plies),
-            },
-        };
-        Some(Verdict { winner, moves })
+        Self { winner, moves }
     }
 }
 
@@ -71,17 +52,25 @@ pub fn deciding_move(verdicts: &[Option<Verdict>]) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
+    use kxo_core::engine::search::{exact_value, Entry, Memory, MODULE_ENTRIES};
     use kxo_core::engine::{Cell, Rules};
 
     use super::*;
 
     fn verdicts(size: u8, moves: &str) -> Vec<Option<Verdict>> {
-        let mut judge = Judge::new();
+        let entries = &mut vec![Entry::default(); MODULE_ENTRIES];
+        let mut verdict = |position| {
+            let nodes = &mut [];
+            Some(Verdict::new(
+                &position,
+                exact_value(&position, Memory { nodes, entries }),
+            ))
+        };
         let mut position = Position::new(Rules::new(size, 3).unwrap(), Side::O);
-        let mut verdicts = vec![judge.verdict(&position)];
+        let mut verdicts = vec![verdict(position)];
         for name in moves.split(' ') {
             position = position.play(Cell::parse(name).unwrap()).unwrap();
-            verdicts.push(judge.verdict(&position));
+            verdicts.push(verdict(position));
         }
         verdicts
     }
@@ -112,6 +101,8 @@ mod tests {
 
     #[test]
     fn no_move_is_blamed_where_the_values_are_unknown() {
-        assert_eq!(deciding_move(&verdicts(8, "B2 A1 C2 A2 D2")), None);
+        let mut verdicts = verdicts(4, "B2 A1 C2 A2 D2");
+        verdicts[..2].fill(None);
+        assert_eq!(deciding_move(&verdicts), None);
     }
 }

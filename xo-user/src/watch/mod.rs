@@ -35,7 +35,7 @@ use crate::event_loop::{self, App, Update, Wake};
 use crate::record;
 use crate::source::Source;
 use scene::Scene;
-use view::View;
+use view::{Showing, View};
 
 /// Watches until the user quits, or until `games` more have ended.
 pub fn run(source: &SourceArgs, games: Option<u64>) -> Result<ExitCode> {
@@ -104,10 +104,11 @@ impl App for Watch {
                 return Ok(Update::Finished);
             }
         }
-        Ok(match events.is_empty() {
-            true => Update::Nothing,
-            false => Update::Changed,
-        })
+        let solved = match &mut self.view.showing {
+            Showing::History { review, .. } => review.update(&self.crew.ais),
+            _ => false,
+        };
+        Ok(Update::when(solved || !events.is_empty()))
     }
 
     fn wake(&self) -> Wake<'_> {

@@ -19,7 +19,7 @@ use crate::widgets::{centered, panel, side_style, versus};
 
 /// The least room for a box, and for a tile.
 pub const PANEL: Size = Size::new(30, 14);
-pub const TILE: Size = Size::new(13, 5);
+pub const TILE: Size = Size::new(15, 5);
 
 pub struct Table {
     pub index: usize,
