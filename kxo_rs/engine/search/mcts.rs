@@ -12,7 +12,7 @@ use super::board::{with_goal, Board, Lines, MAX_CELLS};
 use super::outlook::{Outlook, Score};
 use super::playout::{self, opposite, Points, LOST, WON};
 use super::symmetry::{distinct_moves, SYMMETRIC_PLIES};
-use super::tree::{iterations_per_step, Node, Path, Tree, ROOT};
+use super::tree::{iterations_per_step, Node, Path, Tree, MAX_VISITS, ROOT};
 use super::{ucb, Engine, Request, Root};
 
 /// The weight of exploration, for results from 0 to 1.
@@ -40,7 +40,7 @@ impl<'m> Mcts<'m> {
             iterations: if root.is_obvious() {
                 0
             } else {
-                request.iterations
+                request.iterations.min(MAX_VISITS)
             },
             any_move: root.any_move,
         })
@@ -100,7 +100,7 @@ impl<'m> Mcts<'m> {
     fn select(&self, parent: usize) -> Option<usize> {
         let certain = self.tree[parent].lower;
         let open = |child: &Node| may_beat(child, certain);
-        self.tree.select(parent, EXPLORATION, open)
+        self.tree.select(parent, open)
     }
 
     /// Carries a result, and whatever has been proved, from the end of `path` to the root.
@@ -115,7 +115,7 @@ impl<'m> Mcts<'m> {
             // to be losing if their results counted as they came.
             let node = &mut self.tree[index];
             result = result.max(node.lower).min(node.upper);
-            node.record(result);
+            node.record(result, EXPLORATION);
             result = opposite(result);
         }
     }

@@ -63,7 +63,7 @@ pub struct Request {
     pub position: Position,
     /// Who chooses.
     pub player: Player,
-    /// The most iterations that MCTS runs.
+    /// The most iterations that MCTS runs. It stops at `i32::MAX` in any case.
     pub iterations: u32,
     /// How many plies negamax looks ahead, not counting forced moves. 0 counts as 1.
     pub depth: u8,

@@ -3,7 +3,7 @@
 //! The tree that both Monte Carlo searches grow, in a flat arena.
 //!
 //! A node's children lie side by side, so choosing among them reads memory in order. They are
-//! added one at a time, and move to a block of twice the size when theirs is full. Most nodes
+//! added one at a time, and move to a bigger block when theirs is full. Most nodes
 //! never get more than one or two, so the arena lasts as long on a big board as on a small one.
 
 use super::super::{Cell, Rules};
@@ -14,19 +14,33 @@ use super::ucb;
 /// Where the root is in the arena.
 pub(super) const ROOT: usize = 0;
 
+/// The most visits that a node can count: its points must fit 32 bits.
+pub(super) const MAX_VISITS: u32 = u32::MAX / WON as u32;
+
+// Choosing a child is the inner loop, so the UCT sum is laid out to take one multiplication and one
+// addition, and to carry the child's place among its siblings in its low bits:
+//
+//     standing + doubt * (boldness << PLACE_BITS)
+const PLACE_BITS: u32 = 6;
+const DOUBT_BITS: u32 = 14;
+const BOLDNESS_BITS: u32 = 11;
+const PLACE_MASK: u32 = (1 << PLACE_BITS) - 1;
+
 /// Room for one position in the tree of a Monte Carlo search.
 #[derive(Clone, Copy, Debug)]
 pub struct Node {
     /// The moves that have no child yet.
     pub(super) untried: u64,
     /// The sum of the results, for the side that played `cell`.
-    points: u64,
+    points: u32,
     pub(super) visits: u32,
     first_child: u32,
-    /// The mean result and `1 / sqrt(visits)`, with 15 bits after the point. They change once a
-    /// visit, but are read whenever a sibling is visited.
-    mean: u16,
+    /// The mean result, from 0 to 1, above the node's place among its siblings.
+    standing: u32,
+    /// `1 / sqrt(visits)`, for when the node is a child.
     doubt: u16,
+    /// `c * sqrt(ln visits)`, for when the node is a parent.
+    boldness: u16,
     children: u8,
     /// The move that leads here.
     pub(super) cell: Cell,
@@ -43,8 +57,9 @@ impl Node {
             points: 0,
             visits: 0,
             first_child: 0,
-            mean: 0,
+            standing: 0,
             doubt: 0,
+            boldness: 0,
             children: 0,
             cell,
             lower,
@@ -59,22 +74,23 @@ impl Node {
 
     /// Whether the move that leads here has done better than `points` on average.
     pub(super) fn averages_over(&self, points: Points) -> bool {
-        self.points > u64::from(self.visits) * u64::from(points)
+        self.points > self.visits * u32::from(points)
     }
 
-    /// Counts a visit that ended with this result for the side to move.
+    /// Counts a visit that ended with this result for the side to move. `c` is the weight of
+    /// exploration, in fixed point and under 4.
     #[inline]
-    pub(super) fn record(&mut self, result: Points) {
+    pub(super) fn record(&mut self, result: Points, c: u32) {
         self.visits += 1;
-        self.points += u64::from(opposite(result));
-        self.mean = ((self.points << 14) / u64::from(self.visits)) as u16;
-        self.doubt = (ucb::inv_sqrt(self.visits) / 2) as u16;
-    }
+        self.points += u32::from(opposite(result));
 
-    /// The UCT sum, with 31 bits after the point. `boldness` is `c * sqrt(ln N)` in fixed point.
-    #[inline]
-    fn priority(&self, boldness: u32) -> u64 {
-        (u64::from(self.mean) << ucb::FRACTION_BITS) + u64::from(self.doubt) * u64::from(boldness)
+        let scaled_points = u64::from(self.points) << (DOUBT_BITS + BOLDNESS_BITS - 1);
+        let mean = (scaled_points / u64::from(self.visits)) as u32;
+        self.standing = mean << PLACE_BITS | self.standing & PLACE_MASK;
+
+        let keep = |bits: u32, number: u32| (number >> (ucb::FRACTION_BITS - bits)) as u16;
+        self.doubt = keep(DOUBT_BITS, ucb::inv_sqrt(self.visits));
+        self.boldness = keep(BOLDNESS_BITS, ucb::product(c, ucb::sqrt_ln(self.visits)));
     }
 }
 
@@ -106,19 +122,24 @@ impl<'m> Tree<'m> {
         &self.nodes[parent.first_child as usize..][..usize::from(parent.children)]
     }
 
-    /// Makes sure that `parent` has room for one more child. Fails if the arena is full.
+    /// Makes room for one more child of `parent`, which the caller must then [`add`](Self::add).
+    /// Fails if the arena is full.
     #[inline]
     pub(super) fn reserve(&mut self, parent: usize) -> bool {
         let node = &self.nodes[parent];
         let (first, count) = (node.first_child as usize, usize::from(node.children));
-        if count != 0 && !count.is_power_of_two() {
+        // Blocks hold 2, 8 and 32 nodes, but never more than there are moves.
+        if !matches!(count, 0 | 2 | 8 | 32) {
             return true;
         }
-        let end = self.len + (2 * count).max(1);
+        let moves = count + node.untried.count_ones() as usize;
+        let end = self.len + (4 * count).max(2).min(moves);
         if end > self.nodes.len().min(u32::MAX as usize) {
             return false;
         }
-        self.nodes.copy_within(first..first + count, self.len);
+        if count != 0 {
+            self.nodes.copy_within(first..first + count, self.len);
+        }
         self.nodes[parent].first_child = self.len as u32;
         self.len = end;
         true
@@ -126,34 +147,37 @@ impl<'m> Tree<'m> {
 
     /// Puts `child` in the room that was reserved, and says where that is.
     #[inline]
-    pub(super) fn add(&mut self, parent: usize, child: Node) -> usize {
+    pub(super) fn add(&mut self, parent: usize, mut child: Node) -> usize {
         let parent = &mut self.nodes[parent];
         let index = parent.first_child as usize + usize::from(parent.children);
+        child.standing |= u32::from(parent.children);
         parent.children += 1;
         parent.untried &= !(1 << child.cell.bit());
         self.nodes[index] = child;
         index
     }
 
-    /// The child with the greatest UCT sum among those that are `open`. `c` is in fixed point.
+    /// The child with the greatest UCT sum among those that are `open`.
     #[inline]
-    pub(super) fn select(
-        &self,
-        parent: usize,
-        c: u32,
-        open: impl Fn(&Node) -> bool,
-    ) -> Option<usize> {
+    pub(super) fn select(&self, parent: usize, open: impl Fn(&Node) -> bool) -> Option<usize> {
         let node = &self.nodes[parent];
-        let boldness = ucb::product(c, ucb::sqrt_ln(node.visits));
-        // With its place in the low bits of its priority, the best child is a plain maximum,
-        // which takes no branch. Places count from 1, which leaves 0 for none.
-        let mut best = 0;
-        for (place, child) in (1..).zip(self.children(parent)) {
-            let key = child.priority(boldness) << 8 | place;
-            best = best.max(if open(child) { key } else { 0 });
+        let boldness = i64::from(node.boldness) << PLACE_BITS;
+        let sum = |child: &Node| {
+            let sum = i64::from(child.standing) + i64::from(child.doubt) * boldness;
+            if open(child) {
+                sum
+            } else {
+                -1
+            }
+        };
+        // Two running maxima, so that each comparison need not wait for the one before.
+        let pairs = self.children(parent).chunks_exact(2);
+        let mut best = [pairs.remainder().first().map_or(-1, sum), -1];
+        for pair in pairs {
+            best = [best[0].max(sum(&pair[0])), best[1].max(sum(&pair[1]))];
         }
-        let place = (best as usize & 0xff).checked_sub(1)?;
-        Some(node.first_child as usize + place)
+        let best = best[0].max(best[1]);
+        (best >= 0).then(|| (node.first_child + (best as u32 & PLACE_MASK)) as usize)
     }
 }
 

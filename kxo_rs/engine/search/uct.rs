@@ -6,8 +6,8 @@
 
 use super::super::{Bitboard, Cell, Rng};
 use super::board::{with_goal, Board, Lines, MAX_CELLS};
-use super::playout::{self, opposite, DRAWN, LOST, WON};
-use super::tree::{iterations_per_step, Node, Path, Tree, ROOT};
+use super::playout::{self, opposite, LOST, WON};
+use super::tree::{iterations_per_step, Node, Path, Tree, MAX_VISITS, ROOT};
 use super::{ucb, Engine, Request};
 
 /// The weight of exploration, for results from 0 to 1.
@@ -31,7 +31,7 @@ impl<'m> Uct<'m> {
             board: Board::of(&request.position),
             tree: Tree::new(nodes, root)?,
             rng: Rng::new(request.seed),
-            iterations: request.iterations,
+            iterations: request.iterations.min(MAX_VISITS),
             any_move,
         })
     }
@@ -48,42 +48,55 @@ impl<'m> Uct<'m> {
         let (mut node, mut board, mut ply) = (ROOT, self.board, 0);
 
         // Selection: go down through the nodes whose moves have all been tried.
-        while self.tree[node].untried == 0 || !self.tree.reserve(node) {
-            let Some(child) = self.tree.select(node, EXPLORATION, |_| true) else {
-                break;
+        let untried = loop {
+            let untried = Bitboard(self.tree[node].untried);
+            if !untried.is_empty() && self.tree.reserve(node) {
+                break untried;
+            }
+            let Some(child) = self.tree.select(node, |_| true) else {
+                break Bitboard::EMPTY;
             };
             (node, board, ply) = (child, board.play(self.tree[child].cell), ply + 1);
             path[ply] = node as u32;
-        }
+        };
 
         // Expansion: try one more.
-        let untried = Bitboard(self.tree[node].untried);
-        if !untried.is_empty() && self.tree.reserve(node) {
-            if let Some(cell) = self.rng.pick(untried) {
-                board = board.play(cell);
-                let child = match self.lines.empty(board) {
-                    _ if self.lines.has_line::<GOAL>(board.theirs) => Node::new(cell, 0, [LOST; 2]),
-                    0 => Node::new(cell, 0, [DRAWN; 2]),
-                    empty => Node::new(cell, empty, [LOST, WON]),
-                };
-                (node, ply) = (self.tree.add(node, child), ply + 1);
-                path[ply] = node as u32;
-            }
+        let new_move = (!untried.is_empty()).then(|| any_of(untried, &mut self.rng));
+        if let Some(cell) = new_move {
+            board = board.play(cell);
         }
 
         // Simulation, unless the game is over.
-        let mut result = if self.tree[node].is_solved() {
-            self.tree[node].lower
+        let (mut result, moves) = if self.lines.has_line::<GOAL>(board.theirs) {
+            (LOST, 0)
         } else {
-            playout::random::<GOAL>(&self.lines, board, &mut self.rng)
+            let result = playout::random::<GOAL>(&self.lines, board, &mut self.rng);
+            (result, self.lines.empty(board))
         };
 
-        // Backpropagation.
-        for &node in path[..=ply].iter().rev() {
-            self.tree[node as usize].record(result);
+        // Backpropagation. It starts at the root, which the next iteration needs first.
+        if let Some(cell) = new_move {
+            let mut child = Node::new(cell, moves, [LOST, WON]);
+            child.record(result, EXPLORATION);
+            self.tree.add(node, child);
+            result = opposite(result);
+        }
+        if ply % 2 == 1 {
+            result = opposite(result);
+        }
+        for &node in &path[..=ply] {
+            self.tree[node as usize].record(result, EXPLORATION);
             result = opposite(result);
         }
     }
+}
+
+/// The first of `cells` from a random bit onwards. That is not quite fair to each, but it takes no
+/// loop, and it only orders moves that will all be tried.
+#[inline]
+fn any_of(cells: Bitboard, rng: &mut Rng) -> Cell {
+    let start = rng.below(u64::BITS);
+    Cell::from_bit(start + cells.0.rotate_right(start).trailing_zeros())
 }
 
 impl Engine for Uct<'_> {
