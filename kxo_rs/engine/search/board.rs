@@ -69,6 +69,10 @@ pub(super) struct Survey {
     pub(super) useful: u64,
     /// The empty cells that complete one.
     pub(super) winning: u64,
+    /// The empty cells that leave one a stone short, and so force the opponent to block.
+    pub(super) forcing: u64,
+    /// Forcing cells that make two threats at once. Rare shapes along one line are missed.
+    pub(super) forks: u64,
     /// The sum over those lines of 2 to the power of the stones in them.
     pub(super) potential: u32,
     /// The fewest stones that one of them lacks.
@@ -132,7 +136,8 @@ impl Lines {
     }
 
     fn survey_with<const GOAL: usize>(&self, board: Board) -> Survey {
-        let (mut useful, mut winning) = (0, 0);
+        let empty = self.empty(board);
+        let (mut useful, mut winning, mut forcing, mut forks) = (0, 0, 0, 0);
         // How many open lines have at least 0, 1, 2 ... stones.
         let mut counts = [0; GOAL];
         for (direction, step) in STEPS.into_iter().enumerate() {
@@ -146,16 +151,27 @@ impl Lines {
             }
             useful |= spread::<GOAL>(at_least[0], direction);
             winning |= spread::<GOAL>(at_least[GOAL - 1], direction);
+
+            // A fork is where two lines that are two short cross, or where they overlap in all
+            // but their outer cells and those are empty.
+            let two_short = at_least[GOAL - 2];
+            let along = spread::<GOAL>(two_short, direction);
+            let overlapping = two_short & two_short >> step & empty;
+            forks |= along & forcing;
+            forks |= (1..GOAL).fold(0, |cells, i| cells | overlapping << (i * step));
+            forcing |= along;
+
             for (count, lines) in counts.iter_mut().zip(at_least) {
                 *count += lines.count_ones();
             }
         }
         // A line with n stones is in the first n + 1 counts, and 2^n = 1 + 1 + 2 + ... + 2^(n-1).
         let doublings = (1..GOAL).map(|n| counts[n] << (n - 1));
-        let empty = self.empty(board);
         Survey {
             useful: useful & empty,
             winning: winning & empty,
+            forcing: forcing & empty,
+            forks: forks & empty,
             potential: counts[0] + doublings.sum::<u32>(),
             missing: 1 + counts.iter().filter(|&&count| count == 0).count() as u32,
         }

@@ -74,7 +74,7 @@ pub struct Request {
 /// What a search may write to. Its old contents never matter, and any lengths will do: too little
 /// makes MCTS weaker and negamax slower.
 pub struct Memory<'m> {
-    /// The arena of MCTS. An iteration uses two or three nodes.
+    /// The arena of MCTS. It never fills if it has five nodes for each iteration, and one more.
     pub nodes: &'m mut [Node],
     /// The transposition table of negamax.
     pub entries: &'m mut [Entry],

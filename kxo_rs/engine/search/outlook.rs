@@ -46,6 +46,15 @@ impl Outlook {
             return Self::decided(-win_in(2), theirs.winning);
         }
 
+        let free = if theirs.winning == 0 {
+            empty
+        } else {
+            theirs.winning
+        };
+        if mine.forks & free != 0 {
+            return Self::decided(win_in(3), mine.forks & free);
+        }
+
         // The Erdős-Selfridge theorem. A full line alone would have a potential of `full`. A
         // defender who always takes the cell with the most potential through it removes at least
         // as much as the attacker's next stone adds, so a potential that is under `full` on the
@@ -62,14 +71,23 @@ impl Outlook {
             win_in(2 * mine.missing - 1)
         };
 
-        // A stone never harms its owner, so a cell on no open line is the last resort.
-        let choices = [theirs.winning, mine.useful | theirs.useful];
+        let moves = if theirs.winning != 0 {
+            theirs.winning
+        } else if theirs.forks != 0 {
+            // Any other move lets the opponent fork, which is the quickest loss there is now.
+            theirs.forcing | mine.forcing
+        } else if mine.useful | theirs.useful != 0 {
+            // A stone never harms its owner, so one on an open line is as good as any other.
+            mine.useful | theirs.useful
+        } else {
+            empty
+        };
         let lead = mine.potential as Score - theirs.potential as Score;
         Self {
             lower,
             upper,
             estimate: lead.max(lower).min(upper),
-            moves: choices.into_iter().find(|&set| set != 0).unwrap_or(empty),
+            moves,
         }
     }
 

@@ -12,8 +12,7 @@ pub(super) struct Root {
     pub(super) lines: Lines,
     pub(super) board: Board,
     pub(super) outlook: Outlook,
-    /// The moves to choose from: the wins if there are any, or else the blocks, or else the cells
-    /// of open lines; and of those that symmetry makes alike, only one.
+    /// The moves to choose from: the outlook's, but only one of those that symmetry makes alike.
     pub(super) moves: u64,
     /// One of `moves`, to play if the search gets no further.
     pub(super) any_move: Cell,
