@@ -32,6 +32,9 @@ Examples:
 #[command(after_help = NOTES)]
 pub struct BenchArgs {}
 
+/// Enough for plain UCT never to fill its arena, which would spare it work.
+const UCT_NODES: usize = 500_001;
+
 struct Case {
     /// `None` for plain UCT, which the module does not offer.
     player: Option<Player>,
@@ -74,7 +77,7 @@ struct Tally {
 /// Runs `xo-user bench`.
 pub fn bench(_: BenchArgs) -> Result<ExitCode> {
     let device = Device::open();
-    let mut nodes = vec![Node::default(); MODULE_NODES];
+    let mut nodes = vec![Node::default(); UCT_NODES];
     let mut entries = vec![Entry::default(); MODULE_ENTRIES];
     let mut out = io::stdout().lock();
     let mut total = 0;
@@ -118,10 +121,12 @@ fn in_user_space(
     let mut tally = Tally::default();
     let started = now()?;
     for request in requests {
-        let memory = Memory { nodes, entries };
         let search = match case.player {
-            Some(_) => Search::new(request, memory),
-            None => Search::plain_uct(request, memory),
+            Some(_) => {
+                let nodes = &mut nodes[..MODULE_NODES];
+                Search::new(request, Memory { nodes, entries })
+            }
+            None => Search::plain_uct(request, Memory { nodes, entries }),
         };
         let mut search = search.context("the game is over")?;
         while search.step().is_none() {}

@@ -9,6 +9,8 @@
 
 mod pairing;
 mod targets;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 
@@ -21,6 +23,9 @@ const MAX_KNOWN: usize = 7_000_000;
 
 /// How many of Maker's moves deep the table matches rotations and reflections.
 const SYMMETRIC_DEPTH: u32 = 2;
+
+/// Breaker glances at no fewer defences than this before it searches any.
+const GLANCES: usize = 12;
 
 /// In the table: Breaker holds. Any other number is a width at which no defence was found.
 const HOLDS: u8 = u8::MAX;
@@ -40,6 +45,21 @@ struct Attempt<'a> {
     breaker: &'a mut Breaker,
     width: u8,
     on_node: &'a mut dyn FnMut() -> Result<(), Stopped>,
+}
+
+enum Glance {
+    /// Whether Breaker holds.
+    Settled(bool),
+    Open(Open),
+}
+
+/// A position with Maker to move that takes a search.
+struct Open {
+    targets: Targets,
+    key: u128,
+    moves: Vec<usize>,
+    /// Breaker tries the defence that leaves the least of this first.
+    danger: u32,
 }
 
 impl Breaker {
@@ -71,63 +91,22 @@ impl Breaker {
             attempt.breaker_to_move(targets, 0)
         }
     }
+
+    fn remember(&mut self, key: u128, finding: u8) {
+        if self.known.len() == MAX_KNOWN {
+            self.known.clear();
+        }
+        self.known.insert(key, finding);
+    }
 }
 
 impl Attempt<'_> {
     /// Whether Breaker holds against every move.
-    fn maker_to_move(&mut self, mut targets: Targets, depth: u32) -> Result<bool, Stopped> {
-        (self.on_node)()?;
-        if targets.0.iter().any(|target| target.count_ones() <= 1) {
-            return Ok(false);
+    fn maker_to_move(&mut self, targets: Targets, depth: u32) -> Result<bool, Stopped> {
+        match self.glance(targets, depth)? {
+            Glance::Settled(holds) => Ok(holds),
+            Glance::Open(open) => self.search(&open, depth),
         }
-        let survey = targets.simplify();
-        // The Erdős-Selfridge theorem, after Maker's best move.
-        if survey.weight.iter().all(|w| survey.potential + w < FULL) {
-            return Ok(true);
-        }
-
-        // Breaker can answer in whichever part Maker plays, so unlinked parts are separate games.
-        let part = targets.first_component();
-        if part != survey.cells {
-            return Ok(self.maker_to_move(targets.after_breaker(part), depth)?
-                && self.maker_to_move(targets.after_breaker(!part), depth)?);
-        }
-
-        let key = if depth <= SYMMETRIC_DEPTH {
-            targets.symmetric_key(self.breaker.rules)
-        } else {
-            targets.key()
-        };
-        match self.breaker.known.get(&key) {
-            Some(&HOLDS) => return Ok(true),
-            Some(&width) if width >= self.width => return Ok(false),
-            _ => {}
-        }
-        let holds = pairing::exists(&targets, &survey) || self.try_all(&targets, &survey, depth)?;
-
-        let known = &mut self.breaker.known;
-        if known.len() == MAX_KNOWN {
-            known.clear();
-        }
-        known.insert(key, if holds { HOLDS } else { self.width });
-        Ok(holds)
-    }
-
-    fn try_all(&mut self, targets: &Targets, survey: &Survey, depth: u32) -> Result<bool, Stopped> {
-        // A threat whose block lands on an otherwise useless cell costs Maker nothing.
-        let mut threats = targets.0.iter().filter(|target| target.count_ones() == 2);
-        let free =
-            threats.find_map(|&pair| bits(pair).find(|&c| survey.rivals[c] | 1 << c == pair));
-        let moves = match free {
-            Some(block) => bits(survey.rivals[block]).collect(),
-            None => survey.moves(),
-        };
-        for cell in moves {
-            if !self.breaker_to_move(targets.after_maker(cell), depth + 1)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     /// Whether Breaker has a move that holds.
@@ -139,11 +118,92 @@ impl Attempt<'_> {
         if survey.potential < FULL {
             return Ok(true);
         }
-        for cell in survey.moves().into_iter().take(self.width.into()) {
-            if self.maker_to_move(targets.after_breaker(1 << cell), depth)? {
+
+        let width = usize::from(self.width);
+        let mut defences = Vec::new();
+        for cell in survey.moves().into_iter().take(width.max(GLANCES)) {
+            match self.glance(targets.after_breaker(1 << cell), depth)? {
+                Glance::Settled(true) => return Ok(true),
+                Glance::Settled(false) => {}
+                Glance::Open(open) => defences.push(open),
+            }
+        }
+        defences.sort_by_key(|open| open.danger);
+        for open in defences.iter().take(width) {
+            if self.search(open, depth)? {
                 return Ok(true);
             }
         }
         Ok(false)
     }
+
+    /// Tries everything short of a search on a position with Maker to move.
+    fn glance(&mut self, mut targets: Targets, depth: u32) -> Result<Glance, Stopped> {
+        (self.on_node)()?;
+        if targets.0.iter().any(|target| target.count_ones() <= 1) {
+            return Ok(Glance::Settled(false));
+        }
+        let survey = targets.simplify();
+        // The Erdős-Selfridge theorem, after Maker's best move.
+        let heaviest = survey.weight.into_iter().fold(0, u32::max);
+        if survey.potential + heaviest < FULL {
+            return Ok(Glance::Settled(true));
+        }
+
+        let key = if depth <= SYMMETRIC_DEPTH {
+            targets.symmetric_key(self.breaker.rules)
+        } else {
+            targets.key()
+        };
+        match self.breaker.known.get(&key) {
+            Some(&HOLDS) => return Ok(Glance::Settled(true)),
+            Some(&width) if width >= self.width => return Ok(Glance::Settled(false)),
+            Some(_) => {}
+            None if pairing::exists(&targets, &survey) => {
+                self.breaker.remember(key, HOLDS);
+                return Ok(Glance::Settled(true));
+            }
+            None => self.breaker.remember(key, 0),
+        }
+        Ok(Glance::Open(Open {
+            moves: maker_moves(&targets, &survey),
+            danger: 4 * survey.potential + heaviest,
+            targets,
+            key,
+        }))
+    }
+
+    fn search(&mut self, open: &Open, depth: u32) -> Result<bool, Stopped> {
+        let holds = self.try_moves(open, depth)?;
+        let finding = if holds { HOLDS } else { self.width };
+        self.breaker.remember(open.key, finding);
+        Ok(holds)
+    }
+
+    fn try_moves(&mut self, open: &Open, depth: u32) -> Result<bool, Stopped> {
+        // Breaker can answer in whichever part Maker plays, so unlinked parts are separate games.
+        let part = open.targets.first_component();
+        let rest = open.targets.after_breaker(part);
+        if !rest.0.is_empty() {
+            return Ok(self.maker_to_move(rest, depth)?
+                && self.maker_to_move(open.targets.after_breaker(!part), depth)?);
+        }
+        for &cell in &open.moves {
+            if !self.breaker_to_move(open.targets.after_maker(cell), depth + 1)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Moves among which a best one for Maker is.
+fn maker_moves(targets: &Targets, survey: &Survey) -> Vec<usize> {
+    // A threat whose block lands on an otherwise useless cell costs Maker nothing.
+    for &pair in targets.0.iter().filter(|target| target.count_ones() == 2) {
+        if let Some(block) = bits(pair).find(|&cell| survey.rivals[cell] != 0) {
+            return bits(survey.rivals[block]).collect();
+        }
+    }
+    survey.moves()
 }
