@@ -9,6 +9,9 @@ use crate::Color;
 /// Kept back from every budget, for pipes, networks and busy machines.
 const LAG: Duration = Duration::from_millis(100);
 
+/// GTP's unit of time.
+const SECOND: Duration = Duration::from_secs(1);
+
 /// What one player's clock shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimeLeft {
@@ -21,13 +24,15 @@ pub struct TimeLeft {
 impl TimeLeft {
     /// How long to think now, if the game can ask for up to `moves` more, this one included.
     ///
-    /// A quarter of the time is never planned with, because controllers round to whole seconds.
+    /// It plans with three quarters of the time, and for two moves more than can come, so that the
+    /// end of a game doesn't run the clock down.
     pub fn budget(self, moves: u32) -> Duration {
+        let moves = moves.saturating_add(2);
         let moves = match self.stones {
             0 => moves,
             stones => moves.min(stones),
         };
-        (self.time / 4 * 3).saturating_sub(LAG) / moves.max(1)
+        (self.time / 4 * 3).saturating_sub(LAG) / moves
     }
 }
 
@@ -67,8 +72,13 @@ impl Clocks {
         self.left = [self.start; 2];
     }
 
-    pub fn set(&mut self, color: Color, left: TimeLeft) {
-        self.left[color as usize] = Some(left);
+    /// Takes the controller's word, unless that is just our own figure rounded up.
+    pub fn set(&mut self, color: Color, told: TimeLeft) {
+        let rounds_to_told = |own: &TimeLeft| {
+            own.stones == told.stones && (own.time..own.time + SECOND).contains(&told.time)
+        };
+        let left = &mut self.left[color as usize];
+        *left = left.filter(rounds_to_told).or(Some(told));
     }
 
     pub fn left(&self, color: Color) -> Option<TimeLeft> {
@@ -87,15 +97,13 @@ impl Clocks {
                 stones: left.stones.saturating_sub(1),
             },
         };
-        self.set(color, left);
+        self.left[color as usize] = Some(left);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    const SECOND: Duration = Duration::from_secs(1);
 
     fn left(seconds: u32, stones: u32) -> Option<TimeLeft> {
         let time = SECOND * seconds;
@@ -112,6 +120,19 @@ mod tests {
         assert_eq!(clocks.left(Color::White), left(2, 0));
         clocks.restart();
         assert_eq!(clocks.left(Color::Black), left(2, 0));
+    }
+
+    #[test]
+    fn a_controller_that_rounds_up_gains_us_no_time() {
+        let mut clocks = Clocks::default();
+        clocks.set(Color::Black, left(2, 0).unwrap());
+        clocks.charge(Color::Black, SECOND / 2);
+        clocks.set(Color::Black, left(2, 0).unwrap());
+        assert_eq!(clocks.left(Color::Black).unwrap().time, SECOND * 3 / 2);
+        for seconds in [1, 9] {
+            clocks.set(Color::Black, left(seconds, 0).unwrap());
+            assert_eq!(clocks.left(Color::Black), left(seconds, 0));
+        }
     }
 
     #[test]
