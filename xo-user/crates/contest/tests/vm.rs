@@ -26,7 +26,7 @@ impl Module {
         static ALONE: Mutex<()> = Mutex::new(());
         let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
         let _loaded = Loaded::new(&format!(
-            "seed=1 mcts_iterations=300 negamax_depth=4 {parameters}"
+            "seed=1 mcts_iterations=5000 negamax_depth=4 {parameters}"
         ));
         Self {
             device: Device::open().unwrap(),
