@@ -30,6 +30,7 @@ pub struct SourceArgs {
 /// What `insmod` and sysfs would set.
 #[derive(Args)]
 #[group(requires = "user")]
+#[command(allow_negative_numbers = true)]
 #[command(next_help_heading = "Settings for --user (the module's are in /sys/class/kxo/kxo)")]
 pub struct SettingArgs {
     /// Games played at once, 1 to 256 [default: 1]

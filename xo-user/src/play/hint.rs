@@ -55,7 +55,7 @@ impl Hint {
         });
         let text = match value.answer().flatten() {
             None => format!("Hint: {cell}"),
-            Some(value) => format!("Hint: {cell}, then {}", Verdict::new(after, value)),
+            Some(value) => format!("Hint: {cell} ({})", Verdict::new(after, value)),
         };
         std::mem::replace(&mut self.text, text) != self.text
     }

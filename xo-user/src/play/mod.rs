@@ -6,6 +6,8 @@ mod args;
 mod hint;
 mod private;
 mod seated;
+#[cfg(test)]
+mod snapshots;
 mod view;
 
 use std::cell::RefCell;

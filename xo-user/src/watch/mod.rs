@@ -18,7 +18,7 @@ mod trends;
 mod view;
 
 use std::cell::RefCell;
-use std::io::{self, Write};
+use std::io;
 use std::ops::ControlFlow;
 use std::process::ExitCode;
 use std::rc::Rc;
@@ -46,11 +46,9 @@ pub fn run(source: &SourceArgs, games: Option<u64>) -> Result<ExitCode> {
     let watch = Rc::new(RefCell::new(watch));
     let status = event_loop::run(watch.clone(), &executor, screen)?;
 
-    let mut out = io::stdout().lock();
     for game in &watch.borrow().farewell {
-        record::write_text(&mut out, game)?;
+        record::write_text(&mut io::stdout(), game)?;
     }
-    out.flush()?;
     Ok(status)
 }
 
@@ -71,14 +69,14 @@ impl Watch {
         theme: Theme,
         games: Option<u64>,
     ) -> Result<Self> {
-        let before = source.stats()?.games;
+        let before = source.stats()?;
         // An earlier run may have left the games hidden, frozen or ended.
         source.change_flags(DISPLAY | RESUME, END)?;
         Ok(Self {
             source,
             crew,
-            view: View::new(theme),
-            limit: games.map(|games| (before, games)),
+            view: View::new(theme, before.tables as usize),
+            limit: games.map(|games| (before.games, games)),
             farewell: Vec::new(),
         })
     }

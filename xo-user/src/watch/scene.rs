@@ -40,7 +40,7 @@ pub struct Scene {
 impl Scene {
     pub fn read(source: &dyn Source, crew: &Crew, view: &mut View, screen: Rect) -> Result<Self> {
         let stats = source.stats()?;
-        let shown = view.lay_out(screen, stats.tables as usize);
+        let shown = view.lay_out(screen);
         let states = shown.map(|table| source.table(table as u8));
         let states = states.collect::<Result<Vec<_>, _>>()?;
 

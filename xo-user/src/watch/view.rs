@@ -49,7 +49,7 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(theme: Theme) -> Self {
+    pub fn new(theme: Theme, tables: usize) -> Self {
         Self {
             showing: Showing::Grid,
             help: Help::default(),
@@ -57,7 +57,7 @@ impl View {
             trends: Trends::default(),
             theme,
             selected: 0,
-            tables: 1,
+            tables,
             plan: None,
         }
     }
@@ -82,11 +82,12 @@ impl View {
         }
     }
 
-    /// Plans the next frame, and tells which of the `tables` it has room for.
-    pub fn lay_out(&mut self, screen: Rect, tables: usize) -> Range<usize> {
+    /// Plans the next frame, and tells which tables it has room for.
+    pub fn lay_out(&mut self, screen: Rect) -> Range<usize> {
         let zoomed = !matches!(self.showing, Showing::Grid);
-        self.tables = tables;
-        self.plan = Page::body(screen).map(|body| Plan::new(body, tables, self.selected, zoomed));
+
+        self.plan =
+            Page::body(screen).map(|body| Plan::new(body, self.tables, self.selected, zoomed));
         self.plan.as_ref().map_or(0..0, |plan| plan.shown.clone())
     }
 

@@ -82,7 +82,9 @@ impl Geometry {
 
     /// The cell that is drawn at this place.
     pub fn cell_at(self, at: layout::Position) -> Option<Cell> {
-        self.cells().find(|&cell| self.rect(cell).contains(at))
+        self.area
+            .contains(at)
+            .then(|| self.cells().find(|&cell| self.rect(cell).contains(at)))?
     }
 
     fn cells(self) -> impl Iterator<Item = Cell> {

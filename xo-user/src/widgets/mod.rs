@@ -5,6 +5,8 @@
 pub mod board;
 pub mod help;
 pub mod page;
+#[cfg(test)]
+pub mod snapshot;
 
 use kxo_core::engine::Side;
 use kxo_terminal::theme::{BLUE, MUTED, ORANGE};

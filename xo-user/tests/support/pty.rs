@@ -97,6 +97,16 @@ impl Pty {
         rows.join("\n")
     }
 
+    /// The number that follows the first `label` on the screen.
+    pub fn number_after(&self, label: &str) -> Option<u64> {
+        let text = self.text();
+        let (_, rest) = text.split_once(label)?;
+        rest.split(|c: char| !c.is_ascii_digit())
+            .next()?
+            .parse()
+            .ok()
+    }
+
     /// The screen, with its colours and modes.
     pub fn screen(&self) -> &vt100::Screen {
         self.parser.screen()
@@ -169,7 +179,10 @@ impl Pty {
         const MOMENT_MS: u8 = 10;
         let mut bytes = [0; 1 << 14];
         let count = self.master.as_ref().map_or(Ok(0), |mut master| {
-            match poll(&mut [PollFd::new(master.as_fd(), PollFlags::POLLIN)], MOMENT_MS)? {
+            match poll(
+                &mut [PollFd::new(master.as_fd(), PollFlags::POLLIN)],
+                MOMENT_MS,
+            )? {
                 0 => Err(std::io::ErrorKind::TimedOut.into()),
                 _ => master.read(&mut bytes),
             }

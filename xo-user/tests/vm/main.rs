@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! The real client against the loaded module. `make test` runs this as root inside the VM, one
+//! test at a time, with `xo-user` on the `PATH`.
+
+#[path = "../support/console.rs"]
+mod console;
+#[path = "../support/pty.rs"]
+mod pty;
+
+mod play;
+mod script;
+mod watch;
+
+use std::fs;
+use std::process::Command;
+
+use kxo_core::uapi::{Stats, TableState};
+use kxo_device::{Device, SYSFS};
+use pty::Pty;
+
+fn client(args: &str) -> Command {
+    let mut command = Command::new("xo-user");
+    command.args(args.split_whitespace());
+    command
+}
+
+/// The client on a terminal, once it has drawn its first frame.
+fn start(command: Command) -> Pty {
+    let mut pty = Pty::spawn(command, 80, 40);
+    pty.wait_for("q quit");
+    pty
+}
+
+fn stdout(args: &str) -> String {
+    let output = client(args).output().unwrap();
+    assert!(output.status.success(), "{args}: {output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn read(file: &str) -> String {
+    let text = fs::read_to_string(format!("{SYSFS}/{file}")).unwrap();
+    text.trim_end().to_owned()
+}
+
+fn write(file: &str, value: &str) {
+    fs::write(format!("{SYSFS}/{file}"), value).unwrap();
+}
+
+fn stats() -> Stats {
+    Device::open_read_only().unwrap().stats().unwrap()
+}
+
+fn table(table: u8) -> TableState {
+    Device::open_read_only().unwrap().table(table).unwrap()
+}
+
+/// Waits until `count` more games have ended.
+#[track_caller]
+fn wait_for_games(pty: &mut Pty, count: u64) {
+    let goal = stats().games + count;
+    pty.wait_until("more games", |_| stats().games >= goal);
+}

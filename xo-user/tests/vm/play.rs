@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! People in seats.
+
+use kxo_device::module::Loaded;
+
+use crate::pty::*;
+use crate::{client, read, start, stdout, table, write};
+
+#[test]
+fn a_person_beats_the_kernels_ai_by_the_hints() {
+    let _module = Loaded::new("flags=7 opening=0 tick_ms=0");
+    write("player_x", "mcts");
+    let mut pty = start(client("play --engine negamax"));
+    for worth in ["O wins in 4", "O wins in 2", "O has won"] {
+        pty.wait_for("Your move");
+        pty.send("t");
+        pty.wait_for(worth);
+        pty.send("\r");
+        pty.wait_until("the move", |pty| !pty.text().contains("Hint"));
+    }
+    // The result stays, though the module is already in the next game.
+    pty.wait_until("the next game", |_| table(0).number == 2);
+    pty.wait_for("n: next game");
+    pty.wait_for("won   1");
+    assert!(stdout("history").contains("O other vs X negamax, goal 3, O started, O won"));
+    pty.send("n");
+    pty.wait_for("Your move");
+    pty.send("uq");
+    assert!(pty.wait_exit().success() && pty.is_restored());
+    assert_eq!(pty.text().trim(), "You won 1, drew 0 and lost 0.");
+    assert_eq!(read("player_x"), "mcts");
+}
+
+#[test]
+fn two_people_play_from_two_terminals_and_a_third_is_turned_away() {
+    let _module = Loaded::new("flags=7 opening=0 tick_ms=100");
+    let mut players = [start(client("play")), start(client("play"))];
+    players[1].wait_for("O another player vs X you");
+
+    let mut third = Pty::spawn(client("play --side x"), 100, 24);
+    assert_eq!(third.wait_exit().code(), Some(1));
+    assert!(third.is_restored() && third.text().contains("another program plays X at table 0"));
+
+    for (number, name) in ["b2", "a1", "c2", "a2", "d2"].into_iter().enumerate() {
+        let player = &mut players[number % 2];
+        player.wait_for("Your move");
+        player.send(name);
+        player.wait_for(&format!("played {}", name.to_uppercase()));
+    }
+    players[0].wait_for("You won!");
+    players[1].wait_for("You lost.");
+    assert!(stdout("history").ends_with(
+        "O other vs X other, goal 3, O started, O won\nMoves: B2 -> A1 -> C2 -> A2 -> D2\n"
+    ));
+}
+
+#[test]
+fn a_freeze_is_explained_and_loses_no_move() {
+    let _module = Loaded::new("flags=7 opening=0 tick_ms=10000 tables=2");
+    let mut pty = start(client("play --table 1"));
+    pty.wait_for("Your move");
+    pty.send("c3");
+    pty.wait_for("O played C3");
+    write("resume", "0");
+    write("tick_ms", "0");
+    pty.wait_for("Frozen: n resumes");
+    pty.send("n");
+    pty.wait_for("X played");
+    assert_eq!(table(1).game.moves & 0xf, 10);
+
+    let mut nowhere = Pty::spawn(client("play --table 2"), 80, 24);
+    assert_eq!(nowhere.wait_exit().code(), Some(1));
+    assert!(nowhere.text().contains("there is no table 2"));
+}
