@@ -7,3 +7,14 @@ kxo-y := kxo_rs/kxo_rs.o kxo_rs/sys/helpers.o
 # objtool can't follow a jump table whose unreachable entries point past the function's end, and
 # warns. Kernels with IBT or retpolines have no jump tables either.
 rustflags-y += $(if $(call rustc-min-version,109300),-Cjump-tables=n,-Zno-jump-tables)
+
+# `make doc`: rustdoc, given the flags with which Kbuild compiles the crate.
+always-$(KXO_DOC) += doc
+$(obj)/doc: FORCE
+	OBJTREE=$(abspath $(objtree)) RUST_MODFILE=kxo $(RUSTDOC) \
+		$(filter-out -Cdebuginfo=% --remap-path-%,$(KBUILD_RUSTFLAGS)) --cfg MODULE \
+		@$(objtree)/include/generated/rustc_cfg -Zunstable-options -Zcrate-attr=no_std \
+		-Zcrate-attr='feature($(rust_allowed_features))' --sysroot=/dev/null \
+		--extern kernel --extern pin_init -L $(objtree)/rust \
+		--document-private-items -Dwarnings -Arustdoc::private-intra-doc-links \
+		--output doc $(src)/kxo_rs/kxo_rs.rs

@@ -1,10 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # Each target is a script in scripts/, which installs what it needs. The kernel reads Kbuild instead.
 
-export KDIR KSRC DESTDIR PREFIX SEED SECONDS_EACH
-
 .NOTPARALLEL:
-.PHONY: all run test lint stress bench doctor prepare install uninstall dist \
+.PHONY: all run test lint stress bench doctor prepare install uninstall dkms dist \
 	test-arm64 test-debian gdb doc rust-analyzer clean help
 
 all: ## build kxo.ko and xo-user, for the VM's kernel or for KDIR
@@ -34,7 +32,12 @@ prepare: ## rebuild the Rust metadata that KDIR lacks
 install uninstall: ## the module, the client and their files; takes KDIR, PREFIX and DESTDIR
 	@scripts/install $@
 
-dist: ## pack the source into build/dist
+# What dkms.conf runs.
+dkms:
+	@scripts/prepare-kernel
+	@scripts/build module
+
+dist: ## pack the source, and the client for Debian, into build/dist
 	@scripts/dist
 
 test-arm64: ## run the VM tests on arm64, under emulation

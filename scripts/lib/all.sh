@@ -14,3 +14,9 @@
 . "$ROOT/scripts/lib/kernel.sh"
 # shellcheck source=build.sh
 . "$ROOT/scripts/lib/build.sh"
+# shellcheck source=doctor.sh
+. "$ROOT/scripts/lib/doctor.sh"
+# shellcheck source=files.sh
+. "$ROOT/scripts/lib/files.sh"
+# shellcheck source=testing.sh
+. "$ROOT/scripts/lib/testing.sh"

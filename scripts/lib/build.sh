@@ -31,17 +31,17 @@ build_module() {
 	export KXO_KO=$BUILD/$1/kxo.ko
 }
 
-cargo_here() { (cd "$ROOT" && CARGO_TARGET_DIR=$TARGET cargo "$@" </dev/null); }
+cargo_here() { (cd "$ROOT" && CARGO_TARGET_DIR=$CARGO_OUT cargo "$@" </dev/null); }
 
 # Puts xo-user on the PATH. It is quiet when nothing needs doing.
 build_client() {
 	local quiet=(--quiet)
-	if [[ ! -x $TARGET/release/xo-user ]]; then
+	if [[ ! -x $CARGO_OUT/release/xo-user ]]; then
 		say "building xo-user"
 		quiet=()
 	fi
 	cargo_here build "${quiet[@]}" --release --locked -p xo-user
-	PATH=$TARGET/release:$PATH
+	PATH=$CARGO_OUT/release:$PATH
 }
 
 RUNNER=(python3 -B "$ROOT/scripts/qemu/run.py" --cache "$CACHE" --share "$ROOT")

@@ -5,10 +5,11 @@
 set -euo pipefail
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+# shellcheck disable=SC2034
 BUILD=$ROOT/build
 CACHE=$(realpath -m "${KXO_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kxo}")
-TARGET=$(realpath -m "${CARGO_TARGET_DIR:-$ROOT/target}")
-export ROOT BUILD CACHE TARGET
+# shellcheck disable=SC2034
+CARGO_OUT=$(realpath -m "${CARGO_TARGET_DIR:-$ROOT/target}")
 export PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin:/usr/sbin:/sbin
 # The kernel's make must not inherit the variables and flags of ours.
 unset MAKEFLAGS MFLAGS MAKELEVEL

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=bash
+# What an installation holds, for `make install`, `make uninstall` and `make dist` alike.
+
+# client_files ACTION PREFIX: calls ACTION MODE PATH COMMAND... for each file; COMMAND prints it.
+client_files() {
+	local action=$1 prefix=$2 client=$CARGO_OUT/release/xo-user rules=/etc/udev/rules.d
+	# udev reads its rules from these two prefixes only.
+	[[ $prefix != /usr && $prefix != /usr/local ]] || rules=$prefix/lib/udev/rules.d
+	"$action" 755 "$prefix/bin/xo-user" cat "$client"
+	"$action" 644 "$prefix/share/man/man1/xo-user.1" "$client" man
+	"$action" 644 "$prefix/share/bash-completion/completions/xo-user" "$client" completions bash
+	"$action" 644 "$prefix/share/zsh/site-functions/_xo-user" "$client" completions zsh
+	"$action" 644 "$prefix/share/fish/vendor_completions.d/xo-user.fish" "$client" completions fish
+	"$action" 644 "$prefix/include/kxo.h" cat "$ROOT/kxo_rs/uapi/kxo.h"
+	"$action" 644 "$rules/60-kxo.rules" cat "$ROOT/packaging/60-kxo.rules"
+}
+
+# Changes under DESTDIR need no root. Only the change itself runs as root, never a build.
+changing() { if [[ -n ${DESTDIR:-} ]]; then "$@"; else as_root "$@"; fi; }
+
+put_file() {
+	local mode=$1 path=${DESTDIR:-}$2 content=$BUILD/installing
+	shift 2
+	mkdir -p "$BUILD"
+	"$@" >"$content"
+	changing install -D -m "$mode" "$content" "$path"
+	rm "$content"
+	say "installed $path"
+}
+
+remove_file() {
+	local path=${DESTDIR:-}$2
+	[[ -e $path ]] || return 0
+	changing rm "$path"
+	say "removed $path"
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! What the tests and the benchmark inside the VM share.
+
+pub mod memory;
+pub mod raw;
+pub mod replay;
+pub mod sysfs;
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::OpenOptionsExt;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use kxo_core::uapi::Event;
+use kxo_device::Device;
+pub use nix::errno::Errno;
+
+/// Only a failing test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(300);
+
+/// Waits for a condition that nothing announces.
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !condition() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        thread::sleep(Duration::from_millis(2));
+    }
+}
+
+/// The device, opened for reading and writing.
+#[track_caller]
+pub fn open() -> Device {
+    Device::open().unwrap()
+}
+
+/// Waits until `count` games have finished since the module was loaded.
+#[track_caller]
+pub fn wait_for_games(count: u64) {
+    wait_until("enough games are played", || {
+        sysfs::number("games") >= count
+    });
+}
+
+/// The next events, at least one.
+#[track_caller]
+pub fn next_events(device: &Device) -> Vec<Event> {
+    assert!(device.wait(PATIENCE).unwrap(), "no event came");
+    device.events().unwrap()
+}
+
+/// Reads until an event of `kind` has come, and returns it. Other events are dropped.
+#[track_caller]
+pub fn next_of_kind(device: &Device, kind: u8) -> Event {
+    loop {
+        if let Some(event) = next_events(device).into_iter().find(|e| e.kind == kind) {
+            return event;
+        }
+    }
+}
+
+/// The errno of a call, for comparing.
+pub fn errno<T>(result: io::Result<T>) -> Result<T, Errno> {
+    result.map_err(|error| Errno::from_raw(error.raw_os_error().expect("not an errno")))
+}
+
+/// The kernel's log from the moment that this is made.
+pub struct KernelLog(File);
+
+impl KernelLog {
+    /// Starts at the log's end.
+    pub fn from_now() -> Self {
+        let mut options = OpenOptions::new();
+        options.read(true).custom_flags(libc::O_NONBLOCK);
+        let mut file = options.open("/dev/kmsg").unwrap();
+        file.seek(SeekFrom::End(0)).unwrap();
+        Self(file)
+    }
+
+    /// The module's new lines, without those in which the kernel notes its taint.
+    pub fn lines(&mut self) -> Vec<String> {
+        let mut buffer = [0; 8192];
+        let mut lines = Vec::new();
+        while let Ok(len) = self.0.read(&mut buffer) {
+            let record = String::from_utf8_lossy(&buffer[..len]);
+            let text = record.split_once(';').unwrap().1.trim_end();
+            if text.starts_with("kxo") && !text.contains("taint") {
+                lines.push(text.to_owned());
+            }
+        }
+        lines
+    }
+}

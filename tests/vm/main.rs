@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! The module's interface, tested against the loaded module. `make test` runs this in the VM.
+
+mod access;
+mod events;
+mod history;
+mod ioctls;
+mod lifecycle;
+mod loads;
+mod pacing;
+mod seats;
+mod sysfs_files;
