@@ -2,13 +2,23 @@
 # shellcheck shell=bash
 # What an installation holds, for `make install`, `make uninstall` and `make dist` alike.
 
+# Has the client write its man pages, one for each command, and lists them in MAN_PAGES.
+write_man_pages() {
+	rm -rf "$BUILD/man"
+	mkdir -p "$BUILD/man"
+	"$CARGO_OUT/release/xo-user" man "$BUILD/man" >/dev/null
+	MAN_PAGES=("$BUILD"/man/*.1)
+}
+
 # client_files ACTION PREFIX: calls ACTION MODE PATH COMMAND... for each file; COMMAND prints it.
 client_files() {
-	local action=$1 prefix=$2 client=$CARGO_OUT/release/xo-user rules=/etc/udev/rules.d
+	local action=$1 prefix=$2 page client=$CARGO_OUT/release/xo-user rules=/etc/udev/rules.d
 	# udev reads its rules from these two prefixes only.
 	[[ $prefix != /usr && $prefix != /usr/local ]] || rules=$prefix/lib/udev/rules.d
 	"$action" 755 "$prefix/bin/xo-user" cat "$client"
-	"$action" 644 "$prefix/share/man/man1/xo-user.1" "$client" man
+	for page in "${MAN_PAGES[@]}"; do
+		"$action" 644 "$prefix/share/man/man1/${page##*/}" cat "$page"
+	done
 	"$action" 644 "$prefix/share/bash-completion/completions/xo-user" "$client" completions bash
 	"$action" 644 "$prefix/share/zsh/site-functions/_xo-user" "$client" completions zsh
 	"$action" 644 "$prefix/share/fish/vendor_completions.d/xo-user.fish" "$client" completions fish

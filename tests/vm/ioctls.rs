@@ -155,7 +155,7 @@ fn replies_overwrite_every_byte() {
         (ioctl::GET_SETTINGS, size_of::<Settings>()),
         (ioctl::TABLE, size_of::<TableState>()),
     ] {
-        let replies = [0x00, 0xff].map(|filler| {
+        let replies = [0x00u8, 0xff].map(|filler| {
             let mut buffer = [filler; 256];
             buffer[..4].fill(0);
             buffer[offset_of!(TableState, reserved)..size_of::<TableState>()].fill(0);

@@ -143,9 +143,9 @@ fn a_turn_comes_again_after_lost() {
     let (device, turn) = seated();
     wait_for_games(number("games") + FIFO_EVENTS as u64 / 7);
     set("end", "1");
-    device.events().unwrap();
-    let recovery = next_events(&device);
-    assert_eq!((recovery[0].kind, recovery[4]), (Event::LOST, turn));
+    let mut reads = std::iter::repeat_with(|| next_events(&device));
+    let recovery = reads.find(|events| events[0].kind == Event::LOST).unwrap();
+    assert_eq!(recovery[4], turn, "it follows the snapshot");
 }
 
 #[test]

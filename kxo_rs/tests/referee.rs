@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! The referee's pacing, on a clock that the test turns. The VM tests cover the rest of it.
+
+use kxo_core::engine::referee::{
+    Audience, FileId, Job, Recipients, Referee, Served, Setting, Settings, Setup, Table,
+};
+use kxo_core::engine::Rng;
+use kxo_core::uapi::{Event, FlagChange, Game, Seat, DISPLAY, RESUME};
+
+const TICK: u64 = 250_000_000;
+const FILE: FileId = FileId(1);
+
+#[derive(Default)]
+struct Log(Vec<Event>);
+
+impl Audience for Log {
+    fn send(&mut self, _: Recipients, event: Event) {
+        self.0.push(event);
+    }
+}
+
+struct Rig {
+    referee: Referee<Vec<Table>, Vec<Game>>,
+    log: Log,
+}
+
+impl Rig {
+    fn new(tables: usize) -> Self {
+        let setup = Setup {
+            seed: 1,
+            flags: DISPLAY | RESUME,
+            settings: Settings::default(),
+        };
+        let (tables, games) = (vec![Table::default(); tables], vec![Game::default(); 8]);
+        Self {
+            referee: Referee::new(tables, games, setup, 0).unwrap(),
+            log: Log::default(),
+        }
+    }
+
+    /// Serves one table, and answers a search with the first legal move.
+    fn serve(&mut self, now: u64) -> bool {
+        match self.referee.serve(now, &mut self.log) {
+            Served::Nobody => return false,
+            Served::Done => {}
+            Served::Search(job) => self.finish(job, now),
+        }
+        true
+    }
+
+    fn finish(&mut self, job: Job, now: u64) {
+        let cell = job.request.position.legal_moves().next().unwrap();
+        self.referee.finish(job, cell, 1500, now, &mut self.log);
+    }
+
+    fn next_job(&mut self) -> Job {
+        loop {
+            let due = self.referee.next_due().unwrap();
+            if let Served::Search(job) = self.referee.serve(due, &mut self.log) {
+                return job;
+            }
+        }
+    }
+
+    fn flags(&mut self, set: u32, clear: u32) {
+        self.referee
+            .change_flags(FlagChange { set, clear }, &mut self.log)
+            .unwrap();
+    }
+
+    fn tick_ms(&mut self, ms: u32) {
+        self.referee
+            .change_settings(Setting::TickMs.to(ms), &mut self.log)
+            .unwrap();
+    }
+}
+
+#[test]
+fn moves_are_one_tick_apart_and_a_finished_board_stays_for_three() {
+    let mut rig = Rig::new(1);
+    let mut now = 0;
+    while rig.referee.history().newest() < 3 {
+        assert!(rig.serve(now));
+        let ticks = if rig.log.0.last().unwrap().kind == Event::WIN {
+            3
+        } else {
+            1
+        };
+        now += ticks * TICK;
+        assert_eq!(rig.referee.next_due(), Some(now));
+        assert!(!rig.serve(now - 1));
+    }
+}
+
+#[test]
+fn a_late_table_never_catches_up_and_a_new_tick_acts_at_once() {
+    let mut rig = Rig::new(1);
+    rig.serve(0);
+    assert!(rig.serve(100 * TICK));
+    assert_eq!(rig.referee.next_due(), Some(101 * TICK));
+    rig.tick_ms(1);
+    assert_eq!(rig.referee.next_due(), Some(100 * TICK + 1_000_000));
+}
+
+#[test]
+fn tables_are_served_in_turn() {
+    let mut rig = Rig::new(256);
+    rig.tick_ms(0);
+    for round in 0..30 {
+        rig.log.0.clear();
+        (0..256).for_each(|n| assert!(rig.serve(1 + round * 256 + n)));
+        let served = rig.log.0.iter().filter(|event| event.kind <= Event::MOVE);
+        assert!(served.map(|event| event.table).eq(0..=255));
+    }
+}
+
+#[test]
+fn a_discarded_search_stays_discarded_although_the_board_is_the_same() {
+    let mut rig = Rig::new(1);
+    let old = rig.next_job();
+    rig.flags(0, RESUME);
+    assert_eq!(rig.referee.next_due(), None);
+    rig.flags(RESUME, 0);
+    let new = rig.next_job();
+    assert_eq!(old.request, new.request);
+    assert!(!rig.referee.wants(&old) && rig.referee.wants(&new));
+
+    rig.finish(old, 0);
+    assert_eq!(rig.referee.stats(0).moves, 3);
+    rig.finish(new, 0);
+    assert_eq!(rig.referee.table(0, FILE).unwrap().game.think_us, [0, 1]);
+}
+
+#[test]
+fn a_freeze_cancels_a_step() {
+    let mut rig = Rig::new(2);
+    rig.flags(0, RESUME);
+    rig.referee.step().unwrap();
+    assert!(rig.serve(0));
+    rig.flags(0, RESUME);
+    assert_eq!(rig.referee.next_due(), None);
+}
+
+#[test]
+fn thinking_time_saturates() {
+    let mut rig = Rig::new(1);
+    let job = rig.next_job();
+    let cell = job.request.position.legal_moves().next().unwrap();
+    rig.referee.finish(job, cell, u64::MAX, 0, &mut rig.log);
+    assert_eq!(
+        rig.referee.table(0, FILE).unwrap().game.think_us,
+        [0, u32::MAX]
+    );
+}
+
+#[test]
+fn no_order_of_calls_loses_a_table_or_queues_it_twice() {
+    for seed in 0..200 {
+        let (mut rig, mut rng, mut jobs) = (Rig::new(3), Rng::new(seed), Vec::new());
+        for now in (0..400).map(|n| n * TICK / 2) {
+            let seat = Seat {
+                table: rng.below(3),
+                side: rng.below(2),
+                ..Seat::default()
+            };
+            let flag = 1 << rng.below(3);
+            match rng.below(12) {
+                0 => rig.flags(flag, 0),
+                1 => rig.flags(0, flag),
+                2 => _ = rig.referee.step(),
+                3 => rig.referee.sit(FILE, seat, &mut rig.log).unwrap(),
+                4 => _ = rig.referee.leave(FILE, seat),
+                5..8 => jobs.pop().into_iter().for_each(|job| rig.finish(job, now)),
+                _ => match rig.referee.serve(now, &mut rig.log) {
+                    Served::Search(job) => jobs.push(job),
+                    Served::Done | Served::Nobody => {}
+                },
+            }
+        }
+        rig.referee.leave_all(FILE);
+        rig.flags(0, RESUME);
+        rig.flags(DISPLAY | RESUME, 4);
+        rig.log.0.clear();
+        while rig.serve(1000 * TICK) {}
+        let served = rig.log.0.iter().filter(|event| event.kind <= Event::MOVE);
+        let mut tables: Vec<_> = served.map(|event| event.table).collect();
+        tables.sort_unstable();
+        assert_eq!(tables, [0, 1, 2], "seed {seed}");
+    }
+}
