@@ -21,11 +21,14 @@ pub const MAX_DEPTH: u8 = 64;
 /// How long negamax thinks without any limit, where it can't see to the end of the game.
 const DEFAULT_NEGAMAX_TIME: Duration = Duration::from_secs(1);
 
-/// How many times the module's memory a search gets on a board larger than the module's.
-const LARGE_BOARD_FACTOR: usize = 16;
+/// The largest arena: 128 MiB.
+const MAX_NODES: usize = 1 << 22;
 
-/// A little more than MCTS uses.
-const NODES_AN_ITERATION: usize = 4;
+/// The most that one iteration adds to a tree.
+const NODES_AN_ITERATION: usize = 5;
+
+/// Negamax's table on a board larger than the module's.
+const LARGE_TABLE: usize = 16 * MODULE_ENTRIES;
 
 /// As in the module.
 pub const DEFAULT_ITERATIONS: u32 = Setting::MctsIterations.default();
@@ -121,22 +124,16 @@ impl BuiltIn {
 
     /// Allocates for a board now, so that it takes nothing from the time for a move.
     pub fn prepare(&mut self, rules: Rules) {
-        let factor = if rules.size() > 4 {
-            LARGE_BOARD_FACTOR
-        } else {
-            1
-        };
-        let (nodes, entries) = match (self.algorithm.player(), self.limits.iterations) {
-            (Player::Mcts, Some(iterations)) => {
-                let needed = NODES_AN_ITERATION.saturating_mul(iterations as usize);
-                (
-                    needed.clamp(MODULE_NODES, factor * MODULE_NODES),
-                    MODULE_ENTRIES,
-                )
-            }
-            (Player::Mcts, None) => (factor * MODULE_NODES, MODULE_ENTRIES),
-            (Player::Negamax, _) => (0, factor * MODULE_ENTRIES),
-            (Player::Random, _) => (0, 0),
+        let large = rules.size() > 4;
+        let iterations = self.limits.iterations.unwrap_or(u32::MAX) as usize;
+        let whole_tree = iterations.min(MAX_NODES) * NODES_AN_ITERATION + 1;
+        let (nodes, entries) = match self.algorithm {
+            // It proves a small board long before that fills.
+            Algorithm::Mcts if !large => (MODULE_NODES, 0),
+            Algorithm::Mcts | Algorithm::Uct => (whole_tree.min(MAX_NODES), 0),
+            Algorithm::Negamax if large => (0, LARGE_TABLE),
+            Algorithm::Negamax => (0, MODULE_ENTRIES),
+            Algorithm::Random => (0, 0),
         };
         self.nodes.resize(nodes, Node::default());
         self.entries.resize(entries, Entry::default());
@@ -223,6 +220,21 @@ mod tests {
             request.depth,
             time.map(|time| time.as_millis()),
         )
+    }
+
+    #[test]
+    fn uct_gets_room_for_its_whole_tree_up_to_the_limit() {
+        let nodes = |iterations| {
+            let limits = Limits {
+                iterations,
+                ..Limits::default()
+            };
+            BuiltIn::new(Algorithm::Uct, limits, Rules::FOUR_BY_THREE)
+                .nodes
+                .len()
+        };
+        assert_eq!(nodes(Some(100_000)), 500_001);
+        assert_eq!(nodes(None) * size_of::<Node>(), 128 << 20);
     }
 
     #[test]
