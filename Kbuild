@@ -4,10 +4,6 @@
 obj-m := kxo.o
 kxo-y := kxo_rs/kxo_rs.o kxo_rs/sys/helpers.o
 
-# objtool can't follow a jump table whose unreachable entries point past the function's end, and
-# warns. Kernels with IBT or retpolines have no jump tables either.
-rustflags-y += $(if $(call rustc-min-version,109300),-Cjump-tables=n,-Zno-jump-tables)
-
 # `make doc`: rustdoc, given the flags with which Kbuild compiles the crate.
 always-$(KXO_DOC) += doc
 $(obj)/doc: FORCE

@@ -151,7 +151,8 @@ fn timed_search(kxo: &Kxo, record: SearchRequest) -> Result<SearchRequest> {
             });
         }
         if current!().signal_pending() {
-            return Err(ERESTARTSYS);
+            // Not ERESTARTSYS: under a periodic signal, restarting might never get to the end.
+            return Err(EINTR);
         }
         might_sleep();
     }

@@ -15,6 +15,9 @@
 
 #![deny(unsafe_code)]
 
+#[cfg(any(not(CONFIG_64BIT), CONFIG_PPC))]
+compile_error!("kxo needs 64-bit division and the ioctl numbers of asm-generic");
+
 mod arena;
 mod attributes;
 // The client uses parts of these two that the module doesn't.
@@ -34,7 +37,7 @@ mod worker;
 
 use kernel::prelude::*;
 
-use engine::referee::{Setting, Setup};
+use engine::referee::Setup;
 use file::OpenFile;
 use pacer::{Pacer, Running};
 use state::Kxo;
@@ -43,47 +46,12 @@ use sys::{chrdev, class};
 /// The most searches that run at once, however many CPUs there are.
 const MAX_WORKERS: usize = 8;
 
-// The numbers are wide and signed so that `tables=-1` reaches `params`, which names the range.
 module! {
     type: KxoModule,
     name: "kxo",
     authors: ["The kxo developers"],
     description: "Two AIs play 4x4 tic-tac-toe",
     license: "Dual MIT/GPL",
-    params: {
-        tables: i64 {
-            default: 1,
-            description: "Games played at once (1 to 256, default 1)",
-        },
-        seed: u64 {
-            default: 0,
-            description: "Decides every move (default 0: pick one)",
-        },
-        flags: i64 {
-            default: 3,
-            description: "1 display + 2 resume + 4 end (default 3)",
-        },
-        tick_ms: i64 {
-            default: crate::Setting::TickMs.default() as i64,
-            description: "Time between a table's moves (0 to 10000, default 250)",
-        },
-        goal: i64 {
-            default: crate::Setting::Goal.default() as i64,
-            description: "Stones in a row that win (3 or 4, default 3)",
-        },
-        opening: i64 {
-            default: crate::Setting::Opening.default() as i64,
-            description: "Random moves that open a game (0 to 4, default 3)",
-        },
-        mcts_iterations: i64 {
-            default: crate::Setting::MctsIterations.default() as i64,
-            description: "Limit of an MCTS search (1 to 1000000, default 100000)",
-        },
-        negamax_depth: i64 {
-            default: crate::Setting::NegamaxDepth.default() as i64,
-            description: "Limit of a negamax search (1 to 16, default 16)",
-        },
-    },
 }
 
 /// Everything that `insmod` sets up. Rust drops fields from first to last, so this list is the

@@ -111,8 +111,16 @@ impl<T: Operations> Drop for Registration<T> {
         // SAFETY: A module's code can always read its own state. It changes only before `exit`
         // and after `init`, and an earlier value just leads to the leak.
         let state = unsafe { (&raw const (*Callbacks::<T>::TABLE.owner).state).read_volatile() };
-        if state == bindings::module_state_MODULE_STATE_GOING {
-            // SAFETY: Nothing else points into the box, as explained above, and we are done too.
+        if state != bindings::module_state_MODULE_STATE_GOING {
+            return;
+        }
+        if cfg!(CONFIG_DEBUG_KOBJECT_RELEASE) {
+            // That option delays the cdev's release by seconds, with a timer inside the cdev.
+            // SAFETY: No file can reach `shared` any more, and the leaked box won't drop it again.
+            unsafe { (&raw mut self.0.shared).drop_in_place() };
+        } else {
+            // SAFETY: `cdev_del` put the last reference, which also made the inodes forget the
+            // cdev. Nothing else points into the box, and we are done with it too.
             unsafe { ManuallyDrop::drop(&mut self.0) };
         }
     }

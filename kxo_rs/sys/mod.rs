@@ -5,6 +5,7 @@
 pub(crate) mod chrdev;
 pub(crate) mod class;
 pub(crate) mod kfifo;
+pub(crate) mod param;
 pub(crate) mod records;
 pub(crate) mod sysfs;
 pub(crate) mod workqueue;

@@ -143,6 +143,31 @@ fn a_freeze_cancels_a_step() {
 }
 
 #[test]
+fn a_step_outlasts_a_change_of_seats() {
+    let mut rig = Rig::new(1);
+    rig.next_job();
+    rig.flags(0, RESUME);
+    rig.referee.step().unwrap();
+    assert!(matches!(
+        rig.referee.serve(0, &mut rig.log),
+        Served::Search(_)
+    ));
+    let seat = Seat {
+        side: 1,
+        ..Seat::default()
+    };
+    rig.referee.sit(FILE, seat, &mut rig.log).unwrap();
+    assert!(rig.serve(0));
+    assert_eq!(rig.log.0.last().unwrap().kind, Event::TURN);
+    rig.referee.leave_all(FILE);
+    assert!(rig.serve(0));
+    assert_eq!(
+        (rig.referee.stats(0).moves, rig.referee.next_due()),
+        (4, None)
+    );
+}
+
+#[test]
 fn thinking_time_saturates() {
     let mut rig = Rig::new(1);
     let job = rig.next_job();

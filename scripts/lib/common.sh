@@ -88,9 +88,11 @@ step() {
 }
 
 tick() {
-	local log=$1 parent=$2 began=$SECONDS elapsed every=30 format='     %d:%02d  %.66s\n'
+	local log=$1 parent=$2 began=$SECONDS never elapsed every=30 format='     %d:%02d  %.66s\n'
 	[[ ! -t 2 ]] || every=1 format='\r\e[K     %d:%02d  %.66s'
-	while sleep 1 2>/dev/null >&2 && kill -0 "$parent" 2>/dev/null; do
+	# A read that times out: `sleep` would outlive us, and keep our caller's locks for a moment.
+	exec {never}<> <(:)
+	while ! read -rt 1 -u "$never" && kill -0 "$parent" 2>/dev/null; do
 		elapsed=$((SECONDS - began))
 		((elapsed % every == 0)) || continue
 		# shellcheck disable=SC2059

@@ -2,6 +2,15 @@
 # shellcheck shell=bash
 # What an installation holds, for `make install`, `make uninstall` and `make dist` alike.
 
+project_version() { sed -n 's/^version = "\(.*\)"$/\1/p' "$ROOT/Cargo.toml"; }
+
+# Prints the source as a tar archive of the folder kxo-VERSION.
+source_archive() {
+	tar -C "$ROOT" -c --sort=name --owner=0 --group=0 --exclude=__pycache__ \
+		--transform "s,^,kxo-$(project_version)/,S" Cargo.lock Cargo.toml Documentation Kbuild \
+		LICENSES Makefile README.md dkms.conf kxo_rs packaging ruff.toml scripts tests xo-user
+}
+
 # Has the client write its man pages, one for each command, and lists them in MAN_PAGES.
 write_man_pages() {
 	rm -rf "$BUILD/man"

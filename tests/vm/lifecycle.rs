@@ -44,7 +44,7 @@ fn rmmod_is_refused_while_the_device_is_open() {
 #[test]
 fn parameters_set_the_files_of_their_names() {
     let _module = Loaded::new(
-        "tables=256 seed=18446744073709551615 flags=0x5 tick_ms=10000 goal=4 opening=0 \
+        "tables=256 seed=18446744073709551615 flags=0x5 tick_ms=010000 goal=3 goal=4 opening=0 \
          mcts_iterations=1 negamax_depth=2",
     );
     assert_eq!(
@@ -61,7 +61,8 @@ fn parameters_set_the_files_of_their_names() {
 fn a_parameter_out_of_range_fails_insmod_with_one_line() {
     let mut log = KernelLog::from_now();
     for (name, low, high) in [
-        ("tables", 1i64, 256),
+        ("tables", 1i128, 256),
+        ("seed", 0, u64::MAX.into()),
         ("flags", 0, 7),
         ("tick_ms", 0, 10_000),
         ("goal", 3, 4),
@@ -69,12 +70,16 @@ fn a_parameter_out_of_range_fails_insmod_with_one_line() {
         ("mcts_iterations", 1, 1_000_000),
         ("negamax_depth", 1, 16),
     ] {
-        for value in [low - 1, high + 1, high + (1 << 32)] {
+        for value in [low - 1, high + 1, high + (1 << 32), 1 << 100] {
             assert_eq!(errno(load(&format!("{name}={value}"))), Err(Errno::ERANGE));
             let line = format!("kxo: {name}={value} is out of range: it must be {low} to {high}");
             assert_eq!(log.lines(), [line]);
         }
     }
-    assert_eq!(errno(load("tables=many")), Err(Errno::EINVAL));
+    assert_eq!(errno(load("tables=0b1")), Err(Errno::EINVAL));
+    assert_eq!(
+        log.lines(),
+        ["kxo: tables=0b1 is not a number: it must be 1 to 256"]
+    );
     assert_gone();
 }

@@ -23,10 +23,10 @@ where
         }
         // Also when already frozen: a step may be under way, and no board may change after this.
         if clear & RESUME != 0 {
-            self.schedule.cancel_steps();
             for table in self.tables.iter_mut() {
                 withdraw(table, &mut self.schedule);
             }
+            self.schedule.cancel_steps();
         }
 
         let before = self.flags;

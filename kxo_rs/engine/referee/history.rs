@@ -30,20 +30,22 @@ impl<Slots: DerefMut<Target = [Game]>> History<Slots> {
     pub fn push(&mut self, game: Game) -> u64 {
         self.newest += 1;
         let id = self.newest;
-        if let Some(slot) = id.checked_rem(self.slots.len() as u64) {
-            self.slots[slot as usize] = Game { id, ..game };
+        if let Some(slot) = self.slot(id) {
+            self.slots[slot] = Game { id, ..game };
         }
         id
     }
 
     /// The games still kept whose id is greater than `id`, oldest first.
     pub fn after(&self, id: u64) -> impl Iterator<Item = Game> + '_ {
-        let slots = self.slots.len() as u64;
-        let forgotten = self.newest.saturating_sub(slots);
+        let forgotten = self.newest.saturating_sub(self.slots.len() as u64);
         // Counting from the id before avoids `id + 1`, which overflows for `u64::MAX`.
-        (id.max(forgotten)..self.newest).map(move |before| {
-            let slot = (before + 1) % slots;
-            self.slots[slot as usize]
-        })
+        (id.max(forgotten)..self.newest)
+            .filter_map(|before| Some(self.slots[self.slot(before + 1)?]))
+    }
+
+    /// `None` if there are no slots.
+    fn slot(&self, id: u64) -> Option<usize> {
+        Some(id.checked_rem(self.slots.len() as u64)? as usize)
     }
 }

@@ -265,6 +265,6 @@ fn viewers(table: &Table, flags: u32) -> Recipients {
 fn withdraw(table: &mut Table, schedule: &mut Schedule) {
     if table.phase != Phase::Waiting {
         table.phase = Phase::Waiting;
-        schedule.push(table.index, Wait::Nothing);
+        schedule.put_back(table.index);
     }
 }

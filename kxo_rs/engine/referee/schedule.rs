@@ -80,6 +80,12 @@ impl Schedule {
         self.queues[wait as usize].pop()
     }
 
+    /// Undoes a `pop`: the table is due again at once, and gets back the step that it had used.
+    pub(super) fn put_back(&mut self, table: u8) {
+        self.push(table, Wait::Nothing);
+        self.steps += 1;
+    }
+
     /// Makes every waiting table due once, frozen or not.
     pub(super) fn step(&mut self) {
         for wait in [Wait::Move, Wait::Game] {
