@@ -4,6 +4,7 @@
 
 /// An algorithm that chooses moves, numbered as in the module's interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Player {
     /// Monte Carlo tree search.
     Mcts = 0,

@@ -11,7 +11,10 @@ use std::process::{Command, Stdio};
 /// On the line before a block that only the VM can run.
 const NEEDS_MODULE: &str = "<!-- needs the module -->";
 
-const PAGES: &[&str] = &[include_str!("../../../Documentation/usage.md")];
+const PAGES: &[&str] = &[
+    include_str!("../../../README.md"),
+    include_str!("../../../Documentation/usage.md"),
+];
 
 /// The blocks that need the module, or those that don't.
 pub fn blocks(with_module: bool) -> Vec<&'static str> {
