@@ -36,7 +36,7 @@ pub(super) struct Negamax<'m> {
 
 impl<'m> Negamax<'m> {
     /// A search for a move, which has nothing to do if there is no choice.
-    #[inline]
+    #[inline(always)] // A call would put one more copy on the stack.
     pub(super) fn new(request: &Request, root: &Root, entries: &'m mut [Entry]) -> Self {
         let empty_cells = request.position.empty_cells().len() as u8;
         Self {

@@ -54,7 +54,7 @@ pub(super) struct Probe<'m> {
 
 impl<'m> Probe<'m> {
     /// None of `root_moves` may win at once.
-    #[inline]
+    #[inline(always)] // A call would put one more copy on the stack.
     pub(super) fn new(
         lines: Lines,
         board: Board,

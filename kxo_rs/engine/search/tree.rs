@@ -18,9 +18,8 @@ pub(super) const ROOT: usize = 0;
 pub(super) const MAX_VISITS: u32 = u32::MAX / WON as u32;
 
 // Choosing a child is the inner loop, so the UCT sum is laid out to take one multiplication and one
-// addition, and to carry the child's place among its siblings in its low bits:
-//
-//     standing + doubt * (boldness << PLACE_BITS)
+// addition, and to carry the child's place among its siblings in its low bits. The best child is
+// then a plain maximum, which takes no branch.
 const PLACE_BITS: u32 = 6;
 const DOUBT_BITS: u32 = 14;
 const BOLDNESS_BITS: u32 = 11;
@@ -92,6 +91,14 @@ impl Node {
         self.doubt = keep(DOUBT_BITS, ucb::inv_sqrt(self.visits));
         self.boldness = keep(BOLDNESS_BITS, ucb::product(c, ucb::sqrt_ln(self.visits)));
     }
+
+    /// `mean + c * sqrt(ln N / n)` for a child, with 31 bits after the point, of which the lowest
+    /// are the child's place. It is under 2^37.
+    #[inline]
+    fn uct_sum(&self, child: &Self) -> i64 {
+        let boldness = i64::from(self.boldness) << PLACE_BITS;
+        i64::from(child.standing) + i64::from(child.doubt) * boldness
+    }
 }
 
 impl Default for Node {
@@ -161,15 +168,7 @@ impl<'m> Tree<'m> {
     #[inline]
     pub(super) fn select(&self, parent: usize, open: impl Fn(&Node) -> bool) -> Option<usize> {
         let node = &self.nodes[parent];
-        let boldness = i64::from(node.boldness) << PLACE_BITS;
-        let sum = |child: &Node| {
-            let sum = i64::from(child.standing) + i64::from(child.doubt) * boldness;
-            if open(child) {
-                sum
-            } else {
-                -1
-            }
-        };
+        let sum = |child: &Node| if open(child) { node.uct_sum(child) } else { -1 };
         // Two running maxima, so that each comparison need not wait for the one before.
         let pairs = self.children(parent).chunks_exact(2);
         let mut best = [pairs.remainder().first().map_or(-1, sum), -1];
@@ -199,5 +198,46 @@ impl core::ops::IndexMut<usize> for Tree<'_> {
 
 /// How many iterations make one slice. A playout's length goes with the board's area.
 pub(super) fn iterations_per_step(rules: Rules) -> u32 {
-    16_384 / u32::from(rules.size()).pow(2)
+    16_384 / u32::from(rules.size()).pow(2).max(1)
+}
+
+#[cfg(test)]
+mod tests {
+    extern crate std;
+
+    use super::*;
+
+    /// A node after `visits` visits, the last of which was a win for the side that moved into it.
+    fn visited(visits: u32, earlier_points: u32) -> Node {
+        let mut node = Node {
+            visits: visits - 1,
+            points: earlier_points,
+            standing: PLACE_MASK,
+            ..Node::default()
+        };
+        node.record(LOST, ucb::ONE);
+        node
+    }
+
+    #[test]
+    fn the_uct_sum_keeps_the_mean_and_the_place_at_any_count() {
+        let grow = |&n: &u32| (n < MAX_VISITS).then(|| (n + n / 20 + 1).min(MAX_VISITS));
+        let counts = core::iter::successors(Some(1), grow);
+        for total in counts.clone() {
+            let parent = visited(total, 0);
+            for visits in counts.clone().take_while(|&visits| visits <= total) {
+                for points in [0, visits / 3, 2 * (visits - 1)] {
+                    let sum = parent.uct_sum(&visited(visits, points));
+                    let mean = f64::from(points + 2) / 2.0 / f64::from(visits);
+                    let exploration = (f64::from(total).ln() / f64::from(visits)).sqrt();
+                    let error = sum as f64 / f64::from(1u32 << 31) - mean - exploration;
+                    assert!(
+                        error.abs() <= 0.003 * exploration + 0.0003,
+                        "{visits} of {total}"
+                    );
+                    assert_eq!(sum as u32 & PLACE_MASK, PLACE_MASK);
+                }
+            }
+        }
+    }
 }
