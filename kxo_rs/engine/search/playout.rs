@@ -117,3 +117,24 @@ fn shuffle(mut cells: u64, order: &mut [u64], rng: &mut Rng) -> usize {
     }
     order.len()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::super::Rules;
+    use super::*;
+
+    /// Of 1,260 random games of 3x3, the starter on average loses 363, draws 160 and wins 737.
+    #[test]
+    fn both_random_playouts_have_the_true_odds() {
+        let lines = Lines::new(Rules::new(3, 3).unwrap());
+        for playout in [move_by_move::<3>, by_bisection::<3>] {
+            let (mut rng, mut counts) = (Rng::new(1), [0u32; 3]);
+            for _ in 0..1_260_000 {
+                counts[usize::from(playout(&lines, Board::default(), &mut rng))] += 1;
+            }
+            for (count, expected) in counts.into_iter().zip([363_000, 160_000, 737_000]) {
+                assert!(count.abs_diff(expected) < 2500, "{counts:?}");
+            }
+        }
+    }
+}
