@@ -2,6 +2,10 @@
 
 //! Random playouts: how many moves does a board survive?
 //!
+//! A playout never looks at the tiles. It tosses a coin between left and up, and if that move is
+//! illegal it takes any legal one. Leaning to one corner keeps the large tiles together: with all
+//! four directions equally likely, playouts wreck a good board about as fast as a poor one.
+//!
 //! Each step of a playout needs the result of the step before, so one playout leaves most of a
 //! core idle. [`run`] advances several in turn, and the processor overlaps them.
 
@@ -80,8 +84,10 @@ impl Playout {
     /// so this computes both outcomes and selects one, without a branch.
     #[inline]
     fn step(&mut self, slides: &[RowTable<Row>; 2], bits: u64) {
-        let direction = bits as usize % 4;
-        // A board and its transpose survive equally long, so there is no need to turn it back.
+        // Left, right, up and down are 0 to 3, so clearing the low bit leaves left or up.
+        let allowed = 0b10 | usize::from(self.illegal != 0);
+        let direction = bits as usize & allowed;
+        // Transposing swaps left with up, which are equally likely: no need to turn it back.
         let lines = self
             .board
             .replace_if(direction >= 2, self.board.transpose());

@@ -23,22 +23,37 @@ fn endgame() -> Board {
     ])
 }
 
-/// The exact expected number of moves after `slid`'s, if `choose` turns the values of the legal
-/// moves into the value of a board.
-fn survival(slid: Board, choose: fn(&[f32]) -> f32) -> f32 {
+/// The exact expected number of moves, the one that left `slid` included, if `policy` turns the
+/// values of the legal moves into the value of a board.
+fn survival(slid: Board, policy: fn(&Values) -> f32) -> f32 {
     let after = |board: Board| {
-        let values: Vec<f32> = (board.moves())
-            .map(|(_, slid)| 1.0 + survival(slid, choose))
+        let values: Values = board
+            .moves()
+            .map(|(way, slid)| (way, survival(slid, policy)))
             .collect();
         if values.is_empty() {
             0.0
         } else {
-            choose(&values)
+            policy(&values)
         }
     };
-    Deal::all(slid)
-        .map(|(deal, odds)| odds * after(deal.onto(slid)))
-        .sum()
+    let deals = Deal::all(slid).map(|(deal, odds)| odds * after(deal.onto(slid)));
+    1.0 + deals.sum::<f32>()
+}
+
+fn playout_policy(values: &Values) -> f32 {
+    let any = values.iter().map(|(_, value)| value).sum::<f32>() / values.len() as f32;
+    let after_trying = |first| {
+        values
+            .iter()
+            .find(|(way, _)| *way == first)
+            .map_or(any, |found| found.1)
+    };
+    (after_trying(Left) + after_trying(Up)) / 2.0
+}
+
+fn best_policy(values: &Values) -> f32 {
+    values.iter().map(|&(_, value)| value).fold(0.0, f32::max)
 }
 
 #[test]
@@ -85,11 +100,7 @@ fn the_list_of_deals_has_the_same_odds() {
 #[test]
 fn flat_measures_random_play_and_uct_tends_to_the_best_play() {
     let slid = endgame().slide(Up).unwrap();
-    let random = 1.0
-        + survival(slid, |values| {
-            values.iter().sum::<f32>() / values.len() as f32
-        });
-    let best = 1.0 + survival(slid, |values| values.iter().copied().fold(0.0, f32::max));
+    let (random, best) = (survival(slid, playout_policy), survival(slid, best_policy));
     let value = |strategy| {
         advise(strategy, 20_000, endgame())
             .unwrap()
@@ -97,7 +108,7 @@ fn flat_measures_random_play_and_uct_tends_to_the_best_play() {
             .unwrap()
     };
     let (flat, uct) = (value(Strategy::Flat), value(Strategy::Uct));
-    assert!(best > 1.15 * random, "{random} {best}");
+    assert!(best > 1.1 * random, "{random} {best}");
     assert!((flat / random - 1.0).abs() < 0.02, "{flat} {random}");
     assert!((uct / best - 1.0).abs() < 0.02, "{uct} {best}");
 }

@@ -5,7 +5,7 @@
 //! Two kinds of node alternate. At a move node the search picks the move with the greatest upper
 //! confidence bound, as it does in tic-tac-toe. At a chance node it picks nothing: it deals a tile
 //! with the game's own odds, so the node's mean tends to the expected value. A playout is worth
-//! the number of moves that it survives, and that is all the search knows about 2048.
+//! the number of moves that it survives, and no board is ever evaluated.
 
 use std::num::NonZeroU32;
 use std::ops::Range;
@@ -19,12 +19,9 @@ use super::playout::{self, Sampler, Tally};
 use super::Values;
 use crate::board::{Board, Direction};
 
-/// The weight of UCT's bonus for exploring, as a multiple of a node's best mean. Below the root it
-/// is small, so that a node's mean tends to that of its best move.
-const EXPLORATION: f32 = 0.5;
-
-/// At the root only the final choice counts, and playouts are noisy, so all moves get many.
-const ROOT_EXPLORATION: f32 = 3.0;
+/// The weight of UCT's bonus for exploring, as a multiple of a node's best mean. It is large
+/// because playouts are noisy, and a good move must not be dropped after a few unlucky ones.
+const EXPLORATION: f32 = 2.0;
 
 /// A chance node gets children from this visit on. Earlier, each deal would be seen about once.
 const GROW_AT_VISIT: u32 = 16;
@@ -99,7 +96,7 @@ impl Tree<'_> {
     }
 
     /// Visits a move node and its most promising child, which is `None` if the game is over.
-    fn select(&mut self, node: usize, exploration: f32) -> Option<usize> {
+    fn select(&mut self, node: usize) -> Option<usize> {
         let node = &mut self.move_nodes[node];
         node.visits += 1;
         let children = &mut self.chance_nodes[node.children.clone()];
@@ -109,7 +106,7 @@ impl Tree<'_> {
             .iter()
             .map(|child| child.tally.mean())
             .fold(1.0, f32::max);
-        let scale = exploration * best_mean / ucb::ONE as f32;
+        let scale = EXPLORATION * best_mean / ucb::ONE as f32;
         let bound = |child: &ChanceNode| match child.visits {
             0 => f32::INFINITY,
             visits => child.tally.mean() + scale * ucb::exploration(node.visits, visits) as f32,
@@ -145,12 +142,12 @@ impl Sampler for Tree<'_> {
         if !self.meter.take() && root.visits as usize >= root.children.len() {
             return None;
         }
-        let mut chance = self.select(ROOT, ROOT_EXPLORATION)?;
+        let mut chance = self.select(ROOT)?;
         loop {
             let board = self.chance_nodes[chance].board;
             let deal = Deal::random(board, rng);
             let dealt = self.follow(chance, deal);
-            match dealt.and_then(|node| self.select(node, EXPLORATION)) {
+            match dealt.and_then(|node| self.select(node)) {
                 Some(next) => chance = next,
                 None => return Some((deal.onto(board), chance)),
             }
