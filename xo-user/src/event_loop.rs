@@ -106,7 +106,7 @@ pub fn run(app: Rc<RefCell<dyn App>>, executor: &Executor, mut screen: Screen) -
         screen.wait(file, Some(if busy { Duration::ZERO } else { sleep }))?;
 
         while let Some(input) = screen.take_input() {
-            frames.stale = true;
+            frames.hurry();
             match input {
                 Input::Key(_) | Input::Click(_) => typed.try_send(input)?,
                 Input::Redraw => {}
@@ -133,6 +133,7 @@ async fn keyboard(inputs: Receiver<Input>, app: Rc<RefCell<dyn App>>) -> Result<
 struct Frames {
     /// Something has changed since the last frame.
     stale: bool,
+    last: Instant,
     earliest: Instant,
     /// When the clock on the screen is next wrong.
     next_second: Instant,
@@ -142,9 +143,16 @@ impl Frames {
     fn new() -> Self {
         Self {
             stale: true,
+            last: Instant::now(),
             earliest: Instant::now(),
             next_second: Instant::now(),
         }
+    }
+
+    /// Asks for the next frame as soon as the frame rate allows, however slow the console.
+    fn hurry(&mut self) {
+        self.stale = true;
+        self.earliest = self.earliest.min(self.last + FRAME_GAP);
     }
 
     fn due(&self) -> Instant {
@@ -162,7 +170,7 @@ impl Frames {
         let time_of_day = SystemTime::now().duration_since(UNIX_EPOCH);
         let into_second = Duration::new(0, time_of_day.unwrap_or_default().subsec_nanos());
         self.next_second = start + Duration::from_secs(1) - into_second;
-        self.stale = false;
+        (self.stale, self.last) = (false, start);
 
         let mut result = Ok(());
         screen.draw(|frame| result = app.draw(frame))?;

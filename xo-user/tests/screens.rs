@@ -7,6 +7,7 @@ mod pty;
 
 use std::fs;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use pty::*;
 
@@ -76,6 +77,21 @@ fn while_frozen_only_the_clock_is_sent() {
     let now = Command::new("date").arg("+%Y-").output().unwrap().stdout;
     assert!(top_line(&pty).contains(String::from_utf8_lossy(&now).trim()));
     assert!(pty.output.len() - sent < sent / 4, "whole frames are sent");
+}
+
+#[test]
+fn games_flat_out_get_at_most_thirty_frames_a_second() {
+    let started = Instant::now();
+    let mut pty = start("--user --tables 256 --tick-ms 0");
+    // Each frame ends by hiding the cursor.
+    let frames = |pty: &Pty| {
+        pty.output
+            .windows(6)
+            .filter(|bytes| bytes == b"\x1b[?25l")
+            .count()
+    };
+    pty.wait_until("31 frames", |pty| frames(pty) >= 31);
+    assert!(started.elapsed() >= Duration::from_secs(1));
 }
 
 #[test]

@@ -126,20 +126,13 @@ fn history_is_oldest_first_after_the_ring_has_wrapped() {
     write("resume", "0");
     let newest: u64 = read("games").parse().unwrap();
     let ids = |args| -> Vec<u64> {
-        let id = |line| serde_json::from_str::<Value>(line).unwrap()["id"].as_u64();
+        let id = |line: &str| line.strip_prefix("Game ")?.split_once(',')?.0.parse().ok();
         stdout(args).lines().filter_map(id).collect()
     };
-    assert_eq!(
-        ids("history --json"),
-        Vec::from_iter(newest - 4095..=newest)
-    );
-    assert_eq!(ids("history --json --games 2"), [newest - 1, newest]);
-    assert_eq!(
-        kxo_sgf::parse(stdout("history --sgf").as_bytes())
-            .unwrap()
-            .len(),
-        4096
-    );
+    assert_eq!(ids("history"), Vec::from_iter(newest - 4095..=newest));
+    assert_eq!(ids("history --games 2"), [newest - 1, newest]);
+    let sgf = kxo_sgf::parse(stdout("history --sgf --games 2").as_bytes()).unwrap();
+    assert!(sgf[1].info.name.starts_with(&format!("Game {newest},")));
 }
 
 #[test]

@@ -73,7 +73,9 @@ fn moving_the_ais_in_mid_game_changes_no_move() {
         Loaded::new("flags=7 seed=6 tick_ms=10000 goal=4 mcts_iterations=300 negamax_depth=4");
     let mut pty = start(client(""));
     pty.wait_for("game 1");
-    for played in 1.. {
+    pty.send(" ");
+    pty.wait_for("frozen");
+    for played in table(0).game.n_moves + 1.. {
         if played % 3 == 0 {
             pty.send(CTRL_R);
         }
