@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! Types at the real client and prints what its screen showed as an animated SVG.
+//! `scripts/record-demo` runs this inside the VM.
+
+#[path = "../../tests/support/pty.rs"]
+mod pty;
+mod svg;
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use kxo_device::module::Loaded;
+use pty::{Pty, CTRL_R, DOWN, RIGHT};
+use svg::Film;
+
+const COLUMNS: u16 = 80;
+const ROWS: u16 = 24;
+const FRAME: Duration = Duration::from_millis(125);
+
+/// Keys, the caption under the screen, and how many frames to record after them.
+const SCRIPT: &[(&str, &str, u32)] = &[
+    ("", "MCTS and negamax play inside the kernel", 44),
+    (
+        CTRL_R,
+        "Ctrl-R moves the AIs into the client, in mid-game",
+        28,
+    ),
+    (CTRL_R, "Ctrl-R again hands them back", 12),
+    ("h", "h lists the module's games", 8),
+    (DOWN, "h lists the module's games", 6),
+    ("\r", "A replay shows what each move was worth", 5),
+    (RIGHT, "A replay shows what each move was worth", 4),
+    (RIGHT, "A replay shows what each move was worth", 4),
+    (RIGHT, "A replay shows what each move was worth", 4),
+    (RIGHT, "A replay shows what each move was worth", 4),
+    (RIGHT, "A replay shows what each move was worth", 10),
+    ("c", "c charts each engine's work", 24),
+];
+
+fn main() {
+    let _module = Loaded::new("seed=1");
+    let mut pty = Pty::spawn(Command::new("xo-user"), COLUMNS, ROWS);
+    // The charts need a past, and a viewer that doesn't animate shows only the first frame.
+    pty.wait_until("ten games", |pty| pty.number_after("Score · ") >= Some(10));
+    pty.wait_for(" won");
+
+    let mut film = Film::new(COLUMNS, ROWS);
+    for &(keys, caption, frames) in SCRIPT {
+        pty.send(keys);
+        for _ in 0..frames {
+            let end = Instant::now() + FRAME;
+            let mut read = 0;
+            // Also until a read brings nothing, so that no half-drawn frame is taken.
+            pty.wait_until("the next frame", |pty| {
+                let quiet = std::mem::replace(&mut read, pty.output.len()) == read;
+                quiet && Instant::now() >= end
+            });
+            film.shoot(pty.screen(), caption);
+        }
+    }
+    print!("{}", film.to_svg(FRAME));
+}
