@@ -74,7 +74,8 @@ impl<'m> Uct<'m> {
             (result, self.lines.empty(board))
         };
 
-        // Backpropagation. It starts at the root, which the next iteration needs first.
+        // Backpropagation. The new node is finished before it goes into the arena, and the path is
+        // updated from the root, which the next iteration needs first: both avoid stalls.
         if let Some(cell) = new_move {
             let mut child = Node::new(cell, moves, [LOST, WON]);
             child.record(result, EXPLORATION);

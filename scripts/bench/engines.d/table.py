@@ -82,10 +82,9 @@ def uct() -> Iterator[Row]:
 
 def minimax() -> Iterator[Row]:
     ours, theirs, *set_up = measure("minimax")
-    print(f"minimax's best set-up: {' '.join(set_up)}", file=sys.stderr)
     our, their = float(ours), float(theirs)
     yield (
-        "negamax solving 4x4, goal 4",
+        f"negamax solving 4x4, goal 4, beside minimax with {' '.join(set_up)}",
         f"{1e3 * our:.4f} ms, minimax {1e3 * their:.1f} ms: {their / our:,.0f} times",
         "5 times",
         their / our >= 5,
