@@ -9,9 +9,9 @@ need_kernel() {
 	need_source
 	KMAKE=("LLVM=$LLVM")
 	case $flavour in
-	fast) fragments=(common x86) OBJECTS=1450 ;;
-	debug) fragments=(common x86 debug) OBJECTS=1480 ;;
-	arm64) fragments=(common arm64) OBJECTS=1100 KMAKE+=(ARCH=arm64) image=arch/arm64/boot/Image ;;
+	fast) fragments=(common x86 tracing) OBJECTS=1450 ;;
+	debug) fragments=(common x86 debug) OBJECTS=1400 ;;
+	arm64) fragments=(common arm64 tracing) OBJECTS=1100 KMAKE+=(ARCH=arm64) image=arch/arm64/boot/Image ;;
 	esac
 	fragments=("${fragments[@]/#/$configs/}")
 	fragments=("${fragments[@]/%/.config}")

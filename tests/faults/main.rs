@@ -41,15 +41,17 @@ impl Countdown {
         Self(file.unwrap())
     }
 
-    /// Runs `call` with its `nth` allocation or copy failing. Also says whether it had that many.
-    fn fail<T>(&self, nth: u32, call: impl FnOnce() -> T) -> (T, bool) {
+    /// Runs `call` with its `nth` allocation or copy failing. Also returns what is left of the
+    /// countdown, which is 0 if the failure was injected.
+    fn fail<T>(&self, nth: u32, call: impl FnOnce() -> T) -> (T, u32) {
         let mut left = [0; 16];
         self.0.write_at(nth.to_string().as_bytes(), 0).unwrap();
         let result = call();
         // A countdown that is still running can strike these two calls as well.
-        let struck = self.0.read_at(&mut left, 0).is_ok() && left[0] == b'0';
+        let len = self.0.read_at(&mut left, 0);
         while self.0.write_at(b"0", 0).is_err() {}
-        (result, struck)
+        let parse = |len| String::from_utf8_lossy(&left[..len]).trim().parse().unwrap();
+        (result, len.map_or(1, parse))
     }
 }
 
@@ -57,13 +59,23 @@ impl Countdown {
 /// how many calls failed, each of which must have done so cleanly.
 #[track_caller]
 fn fail_each<T: Debug>(
+    call: impl FnMut() -> Result<T, Errno>,
+    then: impl FnMut(Result<T, Errno>),
+) -> u32 {
+    fail_each_from(1, call, then)
+}
+
+#[track_caller]
+fn fail_each_from<T: Debug>(
+    first: u32,
     mut call: impl FnMut() -> Result<T, Errno>,
     mut then: impl FnMut(Result<T, Errno>),
 ) -> u32 {
     let countdown = Countdown::new();
     let mut failures = 0;
-    for nth in 1.. {
-        let (result, struck) = countdown.fail(nth, &mut call);
+    for nth in first.. {
+        let (result, left) = countdown.fail(nth, &mut call);
+        let struck = left == 0;
         match result {
             Ok(_) => {}
             Err(Errno::ENOMEM | Errno::EFAULT) if struck => failures += 1,
@@ -80,9 +92,16 @@ fn fail_each<T: Debug>(
 
 #[test]
 fn load_fails_cleanly_at_every_step() {
-    // Reading the file once keeps its pages, and the file system's allocations, out of the count.
-    drop(Loaded::new("flags=7"));
-    let failures = fail_each(
+    // The loader's own steps are many and slow, so the short form skips most. A load that stops at
+    // the first parameter counts them.
+    let countdown = Countdown::new();
+    let steps = || u32::from(u16::MAX) - countdown.fail(u16::MAX.into(), || load("tables=0")).1;
+    let first = match std::env::var("KXO_STRESS").as_deref() {
+        Ok("long") => 1,
+        _ => steps().min(steps()).saturating_sub(20).max(1),
+    };
+    let failures = fail_each_from(
+        first,
         || match errno(load("flags=7 tables=2")) {
             // The kernel's own steps of loading, before the module's, report a few other errors.
             Err(Errno::EIO | Errno::ENOENT | Errno::EINVAL) => Err(Errno::ENOMEM),
@@ -96,7 +115,8 @@ fn load_fails_cleanly_at_every_step() {
             assert!(!fs::exists(kxo_device::PATH).unwrap());
         },
     );
-    println!("{failures} failures");
+    // At least the tables, the history, the arenas, and a node for each sysfs file.
+    assert!(failures > 30, "only {failures} failures from step {first}");
     let _module = Loaded::new("tick_ms=0");
     wait_for_games(1);
 }
