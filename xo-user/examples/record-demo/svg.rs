@@ -136,7 +136,7 @@ impl Film {
             r##"<!-- SPDX-License-Identifier: GPL-2.0 OR MIT -->
 <svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" xml:space="preserve">
 <title>xo-user watching the kxo module</title>
-<style>text{{font:15px "DejaVu Sans Mono",Menlo,Consolas,monospace;white-space:pre}}.b{{font-weight:bold}}.caption{{font-family:sans-serif;text-anchor:middle;fill:#e5c07b}}</style>
+<style>text{{font:15px "DejaVu Sans Mono",Menlo,Consolas,monospace;white-space:pre}}.b{{font-weight:bold}}.caption{{text-anchor:middle;fill:#e5c07b}}</style>
 <rect width="{width}" height="{height}" rx="8" fill="{PAPER}"/>
 <g transform="translate({MARGIN} {MARGIN})" fill="{INK}">
 {groups}</g>

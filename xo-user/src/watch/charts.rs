@@ -101,7 +101,12 @@ impl Chart {
                 Span::styled(format!("peak {}", (self.show)(peak)), MUTED),
             ])
             .render(label, buffer);
-            let chart = Sparkline::default().data(values).style(style);
+            // Any work at all gets the lowest bar, an eighth of a row, so that it differs from none.
+            let lowest = peak.div_ceil(8 * u64::from(bars.height.max(1)));
+            let heights = values
+                .iter()
+                .map(|&value| if value > 0 { value.max(lowest) } else { 0 });
+            let chart = Sparkline::default().data(heights).style(style);
             chart
                 .direction(RenderDirection::RightToLeft)
                 .render(bars, buffer);
