@@ -2,6 +2,8 @@
 
 //! The keys of the full-screen commands, on the real binary with `--user`.
 
+#[path = "support/hints.rs"]
+mod hints;
 #[path = "support/pty.rs"]
 mod pty;
 
@@ -209,14 +211,7 @@ fn a_person_moves_by_name_by_arrows_and_by_mouse_and_takes_it_back() {
 #[test]
 fn following_the_hints_beats_negamax() {
     let mut pty = start("play --user --engine negamax");
-    for worth in ["O wins in 4", "O wins in 2", "O has won"] {
-        pty.wait_for("Your move");
-        pty.send("t");
-        pty.wait_for(worth);
-        pty.send("\r");
-        pty.wait_until("the move", |pty| !pty.text().contains("Hint"));
-    }
-    pty.wait_for("You won!");
+    hints::win_by_the_hints(&mut pty);
     pty.send("n");
     pty.wait_for("X played");
     pty.send("q");

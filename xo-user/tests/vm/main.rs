@@ -5,6 +5,8 @@
 
 #[path = "../support/console.rs"]
 mod console;
+#[path = "../support/hints.rs"]
+mod hints;
 #[path = "../support/pty.rs"]
 mod pty;
 

@@ -12,13 +12,7 @@ fn a_person_beats_the_kernels_ai_by_the_hints() {
     let _module = Loaded::new("flags=7 opening=0 tick_ms=0");
     write("player_x", "mcts");
     let mut pty = start(client("play --engine negamax"));
-    for worth in ["O wins in 4", "O wins in 2", "O has won"] {
-        pty.wait_for("Your move");
-        pty.send("t");
-        pty.wait_for(worth);
-        pty.send("\r");
-        pty.wait_until("the move", |pty| !pty.text().contains("Hint"));
-    }
+    crate::hints::win_by_the_hints(&mut pty);
     // The result stays, though the module is already in the next game.
     pty.wait_until("the next game", |_| table(0).number == 2);
     pty.wait_for("n: next game");
