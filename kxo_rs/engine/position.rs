@@ -81,6 +81,7 @@ impl Position {
 
     /// Whose turn it is, or would be if the game went on.
     #[inline]
+    #[allow(clippy::wrong_self_convention)] // The game's term, not a conversion.
     pub const fn to_move(&self) -> Side {
         self.to_move
     }

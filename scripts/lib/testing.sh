@@ -3,6 +3,7 @@
 # Builds the tests that need the module, for tests/in-vm to run.
 
 # build_vm_tests [CARGO OPTION...]: links each into $VM_TESTS as PACKAGE-NAME.
+# shellcheck disable=SC2120
 build_vm_tests() {
 	local package name program
 	rm -rf "$VM_TESTS"

@@ -72,6 +72,7 @@ need_bindgen() {
 }
 
 # Sets LLVM for Kbuild. KASAN works with Rust only under clang.
+# shellcheck disable=SC2034
 need_llvm() {
 	if have apt-get || have clang-19; then
 		need clang-19:clang-19 lld-19:ld.lld-19 llvm-19:llvm-objcopy-19

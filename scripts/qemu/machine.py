@@ -76,7 +76,9 @@ def escaped(path: Path) -> str:
 
 def command_line(spec: Spec, sockets: dict[str, int]) -> list[str]:
     machine, emulated_cpu, console = MACHINES[spec.arch]
-    accelerator = ["kvm", "-cpu", "host"] if spec.kvm else ["tcg,thread=multi", "-cpu", emulated_cpu]
+    accelerator = (
+        ["kvm", "-cpu", "host"] if spec.kvm else ["tcg,thread=multi", "-cpu", emulated_cpu]
+    )
     line = [f"qemu-system-{spec.arch}", *BARE, *machine, "-accel", *accelerator]
     line += ["-smp", str(spec.cpus), "-m", spec.memory]
     line += ["-kernel", str(spec.kernel), "-initrd", str(spec.initramfs)]

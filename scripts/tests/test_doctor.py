@@ -22,7 +22,9 @@ class Doctor(ScriptTest):
 
     def kernel(self, release="7.3.1", metadata=METADATA, **options):
         """Makes a kernel tree and its tools; returns the variables that point to them."""
-        config = (f"CONFIG_{name}={value}\n" for name, value in (HEALTHY | options).items() if value)
+        config = (
+            f"CONFIG_{name}={value}\n" for name, value in (HEALTHY | options).items() if value
+        )
         self.write("kernel/.config", "".join(config))
         self.write("kernel/include/config/kernel.release", release)
         for name in ("Makefile", "Module.symvers", *(f"rust/{name}" for name in metadata)):
@@ -55,7 +57,9 @@ class Doctor(ScriptTest):
 
     def test_an_old_kernel_fails_and_a_newer_one_gets_a_note(self):
         self.diagnoses(self.kernel("6.12.48+deb13-amd64"), "too old", "trixie-backports")
-        self.assertIn("note  Linux 7.10.0", self.succeeds("make", "doctor", **self.kernel("7.10.0")))
+        self.assertIn(
+            "note  Linux 7.10.0", self.succeeds("make", "doctor", **self.kernel("7.10.0"))
+        )
 
     def test_rust_is_available_is_not_rust(self):
         self.diagnoses(self.kernel(RUST=None), "without CONFIG_RUST (CONFIG_RUST_IS_", "-e RUST")
@@ -64,7 +68,9 @@ class Doctor(ScriptTest):
         self.diagnoses(self.kernel(MODULES=None), "without CONFIG_MODULES")
 
     def test_missing_metadata(self):
-        self.diagnoses(self.kernel(metadata=METADATA[1:]), ".rmeta", f"make prepare KDIR={self.tmp}")
+        self.diagnoses(
+            self.kernel(metadata=METADATA[1:]), ".rmeta", f"make prepare KDIR={self.tmp}"
+        )
 
     def test_bindgen_matters_only_for_rebuilding_the_metadata(self):
         other = {"BINDGEN_VERSION_TEXT": '"bindgen 0.71.1"'}
@@ -88,7 +94,9 @@ class Doctor(ScriptTest):
         self.diagnoses(self.kernel(), "module.sig_enforce", "mokutil")
 
     def test_lockdown(self):
-        self.diagnoses(self.kernel(LOCK_DOWN_KERNEL_FORCE_INTEGRITY="y"), "locked down, by its config")
+        self.diagnoses(
+            self.kernel(LOCK_DOWN_KERNEL_FORCE_INTEGRITY="y"), "locked down, by its config"
+        )
         self.write("sys/kernel/security/lockdown", "[none] integrity confidentiality\n")
         self.succeeds("make", "doctor", **self.kernel(LOCK_DOWN_KERNEL_FORCE_NONE="y"))
         self.write("sys/kernel/security/lockdown", "none [integrity] confidentiality\n")

@@ -32,4 +32,6 @@ class HowTo(ScriptTest):
         commands = [line.removeprefix("$ ") for line in session if line.startswith("$ ")]
         shown = "".join(f"{line}\n" for line in session if not line.startswith("$ "))
         script = "\n".join([f"KXO_KO={self.tmp}/build/kxo.ko", *commands])
-        self.assertEqual(self.succeeds(ROOT / "scripts/vm", "bash", "-ec", script)[-len(shown) :], shown)
+        self.assertEqual(
+            self.succeeds(ROOT / "scripts/vm", "bash", "-ec", script)[-len(shown) :], shown
+        )

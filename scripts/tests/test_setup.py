@@ -54,14 +54,18 @@ class Setup(ScriptTest):
     def test_ksrc_takes_a_tarball_or_a_tree_of_the_right_version(self):
         tarball, _ = self.release("7.3.2")
         for source in (tarball, self.tmp / "server/linux-7.3.2"):
-            self.assertTrue(self.succeeds(*self.fetch, **self.places(KSRC=source)).endswith("7.3.2\n"))
+            self.assertTrue(
+                self.succeeds(*self.fetch, **self.places(KSRC=source)).endswith("7.3.2\n")
+            )
         old, _ = self.release("7.2.9")
         self.fails(*self.fetch, saying=["not the source of Linux 7.3"], **self.places(KSRC=old))
         self.fails(*self.fetch, saying=["neither a folder nor"], **self.places(KSRC="/no/such"))
 
     def test_a_step_stops_at_its_first_failure(self):
         code = "work() { echo first; false; echo second; }; step work 'working' work; echo after"
-        text = self.fails(*self.library(code), saying=["| first", "failed: working"], **self.places())
+        text = self.fails(
+            *self.library(code), saying=["| first", "failed: working"], **self.places()
+        )
         self.assertNotRegex(text, "second|after")
 
     def test_without_apt_all_that_is_missing_is_listed(self):

@@ -28,7 +28,9 @@ class Terminal:
         self.seen = b""
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.slave)
         environment = os.environ | {"TERM": "xterm"}
-        self.process = subprocess.Popen(["setsid", "-c", *command], cwd=ROOT, env=environment, **streams)
+        self.process = subprocess.Popen(
+            ["setsid", "-c", *command], cwd=ROOT, env=environment, **streams
+        )
         test.addCleanup(self.close)
 
     def close(self):
