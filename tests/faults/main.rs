@@ -50,7 +50,12 @@ impl Countdown {
         // A countdown that is still running can strike these two calls as well.
         let len = self.0.read_at(&mut left, 0);
         while self.0.write_at(b"0", 0).is_err() {}
-        let parse = |len| String::from_utf8_lossy(&left[..len]).trim().parse().unwrap();
+        let parse = |len| {
+            String::from_utf8_lossy(&left[..len])
+                .trim()
+                .parse()
+                .unwrap()
+        };
         (result, len.map_or(1, parse))
     }
 }

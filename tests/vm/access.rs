@@ -38,10 +38,8 @@ fn an_unprivileged_user_can_only_read_sysfs() {
     let before = controls();
     let nobody = thread::spawn(|| {
         // SAFETY: The call takes three integers. Unlike libc's wrapper, it affects only this thread.
-        assert_eq!(
-            unsafe { libc::syscall(libc::SYS_setresuid, 65534, 65534, 65534) },
-            0
-        );
+        let result = unsafe { libc::syscall(libc::SYS_setresuid, 65534, 65534, 65534) };
+        assert_eq!(result, 0);
         assert!(matches!(
             Device::open_read_only(),
             Err(OpenError::NoPermission)

@@ -50,10 +50,8 @@ fn open_sends_a_snapshot_and_changes_nothing() {
     assert_eq!(device.events().unwrap(), [config(4), sync(0), sync(1)]);
     assert!(!device.wait(Duration::ZERO).unwrap());
     // SAFETY: The address is not mapped.
-    assert_eq!(
-        unsafe { raw::read_at(&device, raw::UNMAPPED, 8) },
-        Err(Errno::EAGAIN)
-    );
+    let result = unsafe { raw::read_at(&device, raw::UNMAPPED, 8) };
+    assert_eq!(result, Err(Errno::EAGAIN));
     assert_eq!(get("flags"), "0x4");
 }
 
@@ -117,10 +115,8 @@ fn a_read_that_faults_loses_nothing() {
     };
     for address in [raw::UNMAPPED, raw::KERNEL, page_end - 20] {
         // SAFETY: Only the page from above is mapped there.
-        assert_eq!(
-            unsafe { raw::read_at(&file, address, 64) },
-            Err(Errno::EFAULT)
-        );
+        let result = unsafe { raw::read_at(&file, address, 64) };
+        assert_eq!(result, Err(Errno::EFAULT));
     }
     assert_eq!(read_events(&file, 100).unwrap().len(), 9);
 }
