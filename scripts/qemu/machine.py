@@ -15,10 +15,12 @@ KVM_TRIAL_SECONDS = 15
 
 # Warnings and worse reach the console, and an oops ends the VM.
 KERNEL_OPTIONS = "loglevel=5 oops=panic panic=-1 log_buf_len=1M"
+# Five-level paging and byte-wise string copies are slow to emulate.
+X86_CPU = "max,la57=off,erms=off,fsrm=off"
 # An emulated TSC is steady, but a busy host makes it look otherwise, and the other clocks are far
 # slower to read.
 MACHINES = {
-    "x86_64": (["-machine", "q35,sata=off,smbus=off"], "max,la57=off", "ttyS0 tsc=reliable"),
+    "x86_64": (["-machine", "q35,sata=off,smbus=off"], X86_CPU, "ttyS0 tsc=reliable"),
     "aarch64": (["-machine", "virt"], "cortex-a57", "ttyAMA0"),
 }
 BARE = ["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"]

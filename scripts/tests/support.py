@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PATIENCE = 1800  # Seconds. A first run may have to build the client.
+PATIENCE = 600  # Seconds.
 
 
 class ScriptTest(unittest.TestCase):

@@ -60,6 +60,6 @@ class Install(ScriptTest):
         self.succeeds("make", "doc", "rust-analyzer")
         self.assertTrue((ROOT / "build/fast/doc/kxo_rs/pacer/struct.Pacer.html").exists())
         crates = json.loads((ROOT / "rust-project.json").read_text())["crates"]
-        roots = {crate["display_name"]: Path(crate["root_module"]) for crate in crates}
+        roots = {crate["display_name"]: ROOT / crate["root_module"] for crate in crates}
         self.assertEqual(roots["kxo_rs"], ROOT / "kxo_rs/kxo_rs.rs")
         self.assertTrue(roots["kernel"].exists())

@@ -86,6 +86,8 @@ impl Pty {
 
     /// Clicks on a character cell, counted from 0.
     pub fn click(&mut self, column: usize, row: usize) {
+        let reports = self.screen().mouse_protocol_mode();
+        assert_ne!(reports, vt100::MouseProtocolMode::None, "the mouse is off");
         let (x, y) = (column + 1, row + 1);
         self.send(&format!("\x1b[<0;{x};{y}M\x1b[<0;{x};{y}m"));
     }
@@ -116,6 +118,8 @@ impl Pty {
     #[track_caller]
     pub fn wait_for(&mut self, text: &str) {
         self.wait_until(text, |pty| pty.text().contains(text));
+        // The keys are listed only on the full screen, which must not draw over the user's own.
+        assert!(self.screen().alternate_screen() || !self.text().contains("q quit"));
     }
 
     /// Keeps the screen up to date until `done`; `what` names the condition if it never comes.

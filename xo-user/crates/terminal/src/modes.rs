@@ -34,7 +34,9 @@ pub(crate) fn enter(mouse: Mouse) -> io::Result<()> {
     terminal::enable_raw_mode()?;
     FULL_SCREEN.store(true, Ordering::SeqCst);
     let mouse = if mouse == Mouse::On { MOUSE_ON } else { "" };
-    execute!(Output::default(), EnterAlternateScreen, Print(mouse))
+    // The macro evaluates its first argument twice: once to write, and once to flush.
+    let mut out = Output::default();
+    execute!(out, EnterAlternateScreen, Print(mouse))
 }
 
 /// Does nothing the second time. Errors are dropped: they mean that no terminal is left to restore.
