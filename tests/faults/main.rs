@@ -3,6 +3,7 @@
 //! Fails each allocation and each user copy in turn. It needs the debug kernel, whose kmemleak
 //! then shows that no error path leaks.
 
+use std::cell::RefCell;
 use std::fmt::Debug;
 use std::fs::{self, File, OpenOptions};
 use std::os::unix::fs::FileExt;
@@ -10,12 +11,13 @@ use std::os::unix::fs::FileExt;
 use kxo_core::engine::referee::Setting;
 use kxo_core::engine::search::Request;
 use kxo_core::engine::{Player, Position, Rules, Side};
-use kxo_core::uapi::Event;
-use kxo_device::module::{load, unload, Loaded};
+use kxo_core::uapi::{Event, FIFO_EVENTS};
+use kxo_device::module::{unload, Loaded};
 use kxo_device::SYSFS;
 use kxo_vm_tests::replay::first_empty;
 use kxo_vm_tests::sysfs::{number, set, try_set};
 use kxo_vm_tests::{errno, next_of_kind, open, raw, wait_for_games, Errno};
+use nix::kmod::init_module;
 
 /// This thread's countdown to an injected failure.
 struct Countdown(File);
@@ -97,19 +99,23 @@ fn fail_each_from<T: Debug>(
 
 #[test]
 fn load_fails_cleanly_at_every_step() {
+    // From memory, so that the failures don't land in the file system instead.
+    let image = fs::read(std::env::var("KXO_KO").unwrap()).unwrap();
+    let load = |parameters| init_module(&image, parameters);
+
     // The loader's own steps are many and slow, so the short form skips most. A load that stops at
     // the first parameter counts them.
     let countdown = Countdown::new();
-    let steps = || u32::from(u16::MAX) - countdown.fail(u16::MAX.into(), || load("tables=0")).1;
+    let steps = || u32::from(u16::MAX) - countdown.fail(u16::MAX.into(), || load(c"tables=0")).1;
     let first = match std::env::var("KXO_STRESS").as_deref() {
         Ok("long") => 1,
         _ => steps().min(steps()).saturating_sub(20).max(1),
     };
     let failures = fail_each_from(
         first,
-        || match errno(load("flags=7 tables=2")) {
-            // The kernel's own steps of loading, before the module's, report a few other errors.
-            Err(Errno::EIO | Errno::ENOENT | Errno::EINVAL) => Err(Errno::ENOMEM),
+        || match load(c"flags=7 tables=2") {
+            // kobjects report some failed allocations like this.
+            Err(Errno::ENOENT | Errno::EINVAL) => Err(Errno::ENOMEM),
             result => result,
         },
         |result| {
@@ -144,22 +150,28 @@ fn open_fails_cleanly_at_every_step() {
 fn a_failed_read_loses_no_event() {
     let _module = Loaded::new("flags=7 tables=256");
     let (intact, victim) = (open(), open());
-    let mut seen = Vec::new();
-    // Three snapshots take more than one copy, so a read can also fail half-way.
-    let refill = || {
-        for display in ["0", "1"].repeat(3) {
-            set("display", display);
-        }
-    };
+    let (mut seen, mut sent) = (Vec::new(), intact.events().unwrap());
+    // Filled, so that its pages are there and only the copies can fail.
+    let buffer = RefCell::new(vec![0xff; FIFO_EVENTS * Event::SIZE]);
     fail_each(
-        || errno(victim.events()),
-        |events| {
-            seen.extend(events.unwrap_or_default());
-            refill();
+        || nix::unistd::read(&victim, &mut buffer.borrow_mut()),
+        |len| {
+            seen.extend_from_slice(&buffer.borrow()[..len.unwrap_or(0)]);
+            // Three snapshots take more than one copy, so a read can also fail half-way.
+            for display in ["0", "1"].repeat(3) {
+                set("display", display);
+            }
+            sent.extend(intact.events().unwrap());
         },
     );
-    seen.extend(victim.events().unwrap());
-    assert_eq!(seen, intact.events().unwrap());
+    seen.extend(
+        victim
+            .events()
+            .unwrap()
+            .into_iter()
+            .flat_map(Event::to_bytes),
+    );
+    assert!(sent.into_iter().flat_map(Event::to_bytes).eq(seen));
 }
 
 #[test]
