@@ -68,7 +68,7 @@ impl kernel::Module for KxoModule {
         let (tables, setup) = params::read()?;
         let workers = tables.min(sys::online_cpus()).min(MAX_WORKERS);
         let kxo = Kxo::new(tables, setup)?;
-        let pacer = Pacer::new(&kxo, workers)?;
+        let pacer = Pacer::new(&kxo, tables, workers)?;
 
         let number = chrdev::Number::allocate(c"kxo")?;
         let device = class::Device::new(c"kxo", &number, &attributes::ALL, kxo.clone())?;

@@ -27,10 +27,13 @@ pub(crate) struct Pacer {
 }
 
 impl Pacer {
-    pub(crate) fn new(kxo: &Arc<Kxo>, workers: usize) -> Result<Self> {
+    pub(crate) fn new(kxo: &Arc<Kxo>, tables: usize, workers: usize) -> Result<Self> {
         let mut idle = KVec::with_capacity(workers, GFP_KERNEL)?;
         for _ in 0..workers {
-            idle.push(Worker::new(kxo.clone())?, GFP_KERNEL)?;
+            idle.push(
+                Worker::new(kxo.clone(), tables / workers.max(1))?,
+                GFP_KERNEL,
+            )?;
         }
         let tick = pin_init!(Tick {
             work <- new_work!("kxo::tick"),

@@ -53,9 +53,16 @@ impl Reader {
     }
 
     pub(crate) fn push(&mut self, event: Event) {
-        if self.lost > 0 || !self.fifo.put(event) {
-            self.lost = self.lost.saturating_add(1);
-        }
+        self.push_all(&[event]);
+    }
+
+    fn push_all(&mut self, events: &[Event]) {
+        let stored = if self.lost > 0 {
+            0
+        } else {
+            self.fifo.put(events)
+        };
+        self.lost = self.lost.saturating_add((events.len() - stored) as u32);
     }
 
     /// Whether a `read` would return something.
@@ -88,6 +95,9 @@ impl Reader {
 pub(crate) struct Readers {
     /// It has room for all of them, so nothing is allocated under the lock.
     open: KVec<Reader>,
+    /// Events for everyone that are not in the fifos yet: one copy of many costs far less than many
+    /// copies of one. It is emptied before anyone can look at a fifo, and never grows.
+    outbox: KVec<Event>,
     /// Events sent since the last wake-up.
     unannounced: usize,
     /// Whether someone is waiting who must not be left for a batch.
@@ -99,6 +109,7 @@ impl Readers {
     pub(crate) fn new() -> Result<Self> {
         Ok(Self {
             open: KVec::with_capacity(MAX_OPEN_FILES, GFP_KERNEL)?,
+            outbox: KVec::with_capacity(TRAY_EVENTS, GFP_KERNEL)?,
             unannounced: 0,
             urgent: false,
             woken_at: 0,
@@ -113,6 +124,7 @@ impl Readers {
         if self.len() >= MAX_OPEN_FILES {
             return Err(EBUSY);
         }
+        self.deliver();
         Ok(self.open.push_within_capacity(reader)?)
     }
 
@@ -122,8 +134,19 @@ impl Readers {
     }
 
     pub(crate) fn get(&mut self, id: FileId) -> Result<&mut Reader> {
+        self.deliver();
         let reader = self.open.iter_mut().find(|reader| reader.id == id);
         reader.ok_or(EBADF)
+    }
+
+    /// Empties the outbox into every fifo.
+    fn deliver(&mut self) {
+        if !self.outbox.is_empty() {
+            for reader in self.open.iter_mut() {
+                reader.push_all(&self.outbox);
+            }
+            self.outbox.clear();
+        }
     }
 
     /// Whether to wake the readers now. If so, the caller must.
@@ -131,6 +154,7 @@ impl Readers {
         let batch_is_ready = self.unannounced >= BATCH_EVENTS || now >= self.woken_at + BATCH_NS;
         let due = self.unannounced > 0 && (wake == Wake::Now || self.urgent || batch_is_ready);
         if due {
+            self.deliver();
             self.unannounced = 0;
             self.urgent = false;
             self.woken_at = now;
@@ -141,12 +165,18 @@ impl Readers {
 
 impl Audience for Readers {
     fn send(&mut self, to: Recipients, event: Event) {
-        let mut sent = false;
+        if self.open.is_empty() || to == Recipients::Only([None; 2]) {
+            return;
+        }
+        self.unannounced += 1;
+        if to == Recipients::Everyone && self.outbox.push_within_capacity(event).is_ok() {
+            return;
+        }
+        // What was sent before must arrive before.
+        self.deliver();
         for reader in self.open.iter_mut().filter(|reader| to.include(reader.id)) {
             reader.push(event);
-            sent = true;
         }
-        self.unannounced += usize::from(sent);
         // A table stands still until its TURN is answered.
         self.urgent |= event.kind == Event::TURN;
     }

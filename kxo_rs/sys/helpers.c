@@ -42,9 +42,9 @@ unsigned int kxo_kfifo_len(const kxo_fifo *fifo)
 	return kfifo_len(fifo);
 }
 
-unsigned int kxo_kfifo_put(kxo_fifo *fifo, const struct kxo_event *event)
+unsigned int kxo_kfifo_in(kxo_fifo *fifo, const struct kxo_event *events, unsigned int count)
 {
-	return kfifo_put(fifo, *event);
+	return kfifo_in(fifo, events, count);
 }
 
 unsigned int kxo_kfifo_out_peek(kxo_fifo *fifo, struct kxo_event *events, unsigned int count)

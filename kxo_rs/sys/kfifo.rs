@@ -18,7 +18,7 @@ extern "C" {
     fn kxo_kfifo_alloc(fifo: &mut RawFifo, size: c_uint, flags: bindings::gfp_t) -> c_int;
     fn kxo_kfifo_free(fifo: &mut RawFifo);
     fn kxo_kfifo_len(fifo: &RawFifo) -> c_uint;
-    fn kxo_kfifo_put(fifo: &mut RawFifo, event: &Event) -> c_uint;
+    fn kxo_kfifo_in(fifo: &mut RawFifo, events: *const Event, count: c_uint) -> c_uint;
     fn kxo_kfifo_out_peek(fifo: &mut RawFifo, events: *mut Event, count: c_uint) -> c_uint;
     fn kxo_kfifo_skip_count(fifo: &mut RawFifo, count: c_uint);
 }
@@ -50,10 +50,12 @@ impl Kfifo {
         unsafe { kxo_kfifo_len(&self.0) }
     }
 
-    /// Adds an event; `false` if the fifo is full.
-    pub(crate) fn put(&mut self, event: Event) -> bool {
-        // SAFETY: The fifo is valid by the type's invariant, and `Event` is `struct kxo_event`.
-        unsafe { kxo_kfifo_put(&mut self.0, &event) != 0 }
+    /// Adds as many of `events` as there is room for; returns how many.
+    pub(crate) fn put(&mut self, events: &[Event]) -> usize {
+        let count = c_uint::try_from(events.len()).unwrap_or(c_uint::MAX);
+        // SAFETY: The fifo is valid by the type's invariant. `Event` is `struct kxo_event`, and at
+        // most `count` of them are read.
+        unsafe { kxo_kfifo_in(&mut self.0, events.as_ptr(), count) as usize }
     }
 
     /// Copies the oldest events into `events` without removing them; returns how many.
