@@ -15,7 +15,7 @@ const BATCH_NS: u64 = 25_000_000;
 /// Or sooner, once this many events have been sent: well before a fifo can fill.
 const BATCH_EVENTS: usize = FIFO_EVENTS / 4;
 
-/// How many events `read` takes out at a time: one page's worth.
+/// How many events the outbox and a reader's tray hold: one page's worth.
 const TRAY_EVENTS: usize = 512;
 
 /// How soon readers must hear of new events.

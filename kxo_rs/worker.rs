@@ -19,7 +19,7 @@ const SHIFT_NS: u64 = 20_000_000;
 
 /// The most tables that a worker serves in one hold of the lock. A search can take less time than
 /// passing the lock between two CPUs does.
-const MOST_AT_ONCE: usize = 16;
+const MOST_AT_ONCE: usize = 32;
 
 /// A worker is a `Box`: the pacer owns it while it is idle, and `run` while it works. That is why
 /// its arena needs no lock.
