@@ -22,7 +22,7 @@ const TRAY_EVENTS: usize = 512;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Wake {
     Now,
-    /// They may wait for a batch. The caller promises to come back within a slice of a search.
+    /// They may wait for a batch. The caller promises to come back soon.
     Soon,
 }
 

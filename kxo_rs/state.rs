@@ -4,7 +4,7 @@
 //!
 //! # Locking
 //!
-//! There is one lock, a mutex, so there is no lock order. Nothing slow or fallible happens under
+//! There is one lock, a mutex, so there is no lock order. Nothing slow happens under
 //! it: no search, no allocation, and no copy to or from user space. The timer's callback, which
 //! can't sleep, never takes it.
 
