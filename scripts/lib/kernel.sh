@@ -13,7 +13,7 @@ need_kernel() {
 	debug) fragments=(common x86 debug) OBJECTS=1400 ;;
 	arm64) fragments=(common arm64 tracing) OBJECTS=1100 KMAKE+=(ARCH=arm64) image=arch/arm64/boot/Image ;;
 	esac
-	fragments=("${fragments[@]/#/$configs/}")
+	fragments=("${fragments[@]/#/"$configs"/}")
 	fragments=("${fragments[@]/%/.config}")
 	key=$({
 		wanted_lines "${fragments[@]}" | LC_ALL=C sort
@@ -52,7 +52,9 @@ configure_kernel() {
 	mkdir -p "$KERNEL"
 	kernel_make rustavailable
 	kernel_make tinyconfig
-	(cd "$KERNEL" && "$SOURCE/scripts/kconfig/merge_config.sh" -m .config "$@")
+	# One copy, because merge_config.sh splits a path at its spaces.
+	wanted_lines "$@" >"$KERNEL/wanted.config"
+	(cd "$KERNEL" && "$SOURCE/scripts/kconfig/merge_config.sh" -m .config wanted.config)
 	kernel_make olddefconfig
 	# Kconfig drops an option in silence when something that it depends on is missing.
 	while read -r line; do

@@ -46,6 +46,10 @@ class Install(ScriptTest):
         self.succeeds("tar", "-xf", tarball, "-C", folder)
         source = folder / f"kxo-{version}"
         self.succeeds("cargo", "metadata", "--locked", "--format-version=1", cwd=source)
+        configure = """. scripts/lib/all.sh; need_kernel fast; KERNEL=$0
+            configure_kernel "$PWD"/scripts/kernel/{common,x86}.config"""
+        self.succeeds("bash", "-c", configure, self.tmp / "kernel", cwd=source)
+        self.assertIn("CONFIG_RUST=y", (self.tmp / "kernel/.config").read_text())
         self.succeeds("scripts/build", "module", cwd=source)
         self.addCleanup(shutil.rmtree, (source / "build/fast").resolve().parents[1])
         self.assertIn(b"license=Dual MIT/GPL", (source / "build/kxo.ko").read_bytes())
