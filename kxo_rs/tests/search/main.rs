@@ -6,6 +6,7 @@ mod exactness;
 mod limits;
 mod oracle;
 mod play;
+mod seeds;
 mod ucb;
 
 use kxo_core::engine::search::{
