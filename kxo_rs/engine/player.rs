@@ -3,6 +3,8 @@
 //! The players that the module offers.
 
 /// An algorithm that chooses moves, numbered as in the module's interface.
+///
+/// No player has the number 3: in the interface it stands for a person or another program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Player {
@@ -12,11 +14,13 @@ pub enum Player {
     Negamax = 1,
     /// Any legal move.
     Random = 2,
+    /// Textbook UCT, which runs all of its iterations.
+    Uct = 4,
 }
 
 impl Player {
     /// Every player, in the order of their numbers.
-    pub const ALL: &'static [Self] = &[Self::Mcts, Self::Negamax, Self::Random];
+    pub const ALL: &'static [Self] = &[Self::Mcts, Self::Negamax, Self::Random, Self::Uct];
 
     /// The player with this number, if there is one.
     pub fn from_number(number: u32) -> Option<Self> {
@@ -35,6 +39,7 @@ impl Player {
             Self::Mcts => "mcts",
             Self::Negamax => "negamax",
             Self::Random => "random",
+            Self::Uct => "uct",
         }
     }
 }

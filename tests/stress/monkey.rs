@@ -27,6 +27,7 @@ const TEXTS: &[&str] = &[
     "random",
     "mcts",
     "negamax",
+    "uct",
     "1 1 0",
     "-1",
     "0x",

@@ -180,6 +180,7 @@ fn players_go_by_name() {
         for (text, name) in [
             ("Random\n", "random"),
             (" MCTS\r\n", "mcts"),
+            ("uct", "uct"),
             ("negamax", "negamax"),
         ] {
             set(file, text);

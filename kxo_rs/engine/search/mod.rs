@@ -63,7 +63,7 @@ pub struct Request {
     pub position: Position,
     /// Who chooses.
     pub player: Player,
-    /// The most iterations that MCTS runs. It stops at `i32::MAX` in any case.
+    /// The most iterations that `mcts` and `uct` run. They stop at `i32::MAX` in any case.
     pub iterations: u32,
     /// How many plies negamax looks ahead, not counting forced moves. 0 counts as 1.
     pub depth: u8,
@@ -129,16 +129,18 @@ impl<'m> Search<'m> {
             },
             Player::Negamax => AnyEngine::Negamax(Negamax::new(request, &root, memory.entries)),
             Player::Random => AnyEngine::Random(Random::new(request)?),
+            Player::Uct => {
+                let random = Random::new(request)?;
+                Uct::new(request, random.best(), memory.nodes)
+                    .map_or(AnyEngine::Random(random), AnyEngine::Uct)
+            }
         }))
     }
 
-    /// Starts textbook UCT, whatever `request.player` says; `None` if the game is over.
+    /// Starts [`Player::Uct`], whatever `request.player` says; `None` if the game is over.
     pub fn plain_uct(request: &Request, memory: Memory<'m>) -> Option<Self> {
-        let random = Random::new(request)?;
-        Some(Self(match Uct::new(request, random.best(), memory.nodes) {
-            Some(uct) => AnyEngine::Uct(uct),
-            None => AnyEngine::Random(random),
-        }))
+        let player = Player::Uct;
+        Self::new(&Request { player, ..*request }, memory)
     }
 
     /// Searches for one slice, and gives the move once it is chosen.

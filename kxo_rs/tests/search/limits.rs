@@ -26,9 +26,8 @@ fn any_memory_and_any_limits_give_a_legal_move_on_every_board() {
                         depth,
                         ..request(position, player, rng.next_u64())
                     };
-                    for (cell, _) in [lender.search(&request), lender.plain_uct(&request)] {
-                        assert!(position.play(cell).is_ok(), "{request:?} in {room}");
-                    }
+                    let (cell, _) = lender.search(&request);
+                    assert!(position.play(cell).is_ok(), "{request:?} in {room}");
                 }
             }
         }
@@ -66,12 +65,12 @@ fn what_earlier_searches_left_changes_nothing() {
 }
 
 #[test]
-fn plain_uct_runs_every_iteration_even_when_it_can_win_at_once() {
+fn uct_runs_every_iteration_even_when_it_can_win_at_once() {
     let request = Request {
         iterations: 12_345,
-        ..request(after(4, 3, "A1 A4 B1 D4"), Player::Mcts, 1)
+        ..request(after(4, 3, "A1 A4 B1 D4"), Player::Uct, 1)
     };
-    let outcome = Lender::like_the_module().plain_uct(&request);
+    let outcome = Lender::like_the_module().search(&request);
     assert_eq!(outcome, (cell("C1"), 12_345));
 }
 

@@ -44,9 +44,9 @@ impl FromStr for Entrant {
         } else if head.eq_ignore_ascii_case("kernel") {
             Kind::Kernel(match Player::from_name(options.as_bytes()) {
                 None if !options.is_empty() => {
-                    return Err(format!(
-                        "the module has mcts, negamax and random, not {options:?}"
-                    ));
+                    let names: Vec<_> = Player::ALL.iter().map(|player| player.name()).collect();
+                    let names = names.join(", ");
+                    return Err(format!("the module has {names}, not {options:?}"));
                 }
                 player => player,
             })
@@ -140,8 +140,8 @@ mod tests {
             ),
             ("negamax:depth=65", "depth must be 1 to 64, not \"65\""),
             (
-                "kernel:uct",
-                "the module has mcts, negamax and random, not \"uct\"",
+                "kernel:best",
+                "the module has mcts, negamax, random, uct, not \"best\"",
             ),
             ("engine 'x", "a quote is not closed"),
             ("", "the command is empty"),

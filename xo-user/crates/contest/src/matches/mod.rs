@@ -38,7 +38,7 @@ use report::Report;
 #[derive(clap::Args, Debug)]
 #[command(after_help = "Players:
   mcts, uct, negamax, random    built in; limits follow a colon: iterations=N, depth=N, time-ms=N
-  kernel, kernel:NAME           the loaded module's AI: its player_o, or mcts, negamax or random
+  kernel, kernel:NAME           the loaded module's AI: its player_o, or the player named
   anything else                 the command line of a GTP engine
 
 Examples:
