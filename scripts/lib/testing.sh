@@ -45,4 +45,4 @@ run_in_vm() {
 
 # The suites that any kernel can run.
 # shellcheck disable=SC2034
-SUITES=(tests-vm xo-user-vm contest-vm tests-stress)
+SUITES=(tests-vm xo-user-vm tests-stress)

@@ -22,6 +22,7 @@ mod widgets;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use kxo_common::args::UsageError;
 use kxo_terminal::{is_closed_pipe, printable};
 
 fn main() -> ExitCode {
@@ -31,7 +32,7 @@ fn main() -> ExitCode {
         Err(error) => {
             let lines: Vec<_> = format!("{error:#}").lines().map(printable).collect();
             warn(&lines.join("\n"));
-            ExitCode::FAILURE
+            ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
         }
     }
 }

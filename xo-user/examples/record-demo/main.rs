@@ -3,15 +3,13 @@
 //! Types at the real client and prints what its screen showed as an animated SVG.
 //! `scripts/record-demo` runs this inside the VM.
 
-#[path = "../../tests/support/pty.rs"]
-mod pty;
 mod svg;
 
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use kxo_device::module::Loaded;
-use pty::{Pty, CTRL_R, DOWN, RIGHT};
+use kxo_testing::pty::{Pty, CTRL_R, DOWN, RIGHT};
 use svg::Film;
 
 const COLUMNS: u16 = 80;

@@ -3,42 +3,19 @@
 //! The real client against the loaded module. `make test` runs this as root inside the VM, one
 //! test at a time, with `xo-user` on the `PATH`.
 
-#[path = "../support/console.rs"]
-mod console;
-#[path = "../support/hints.rs"]
-mod hints;
-#[path = "../support/pty.rs"]
-mod pty;
-
+mod matches;
 mod play;
 mod script;
 mod watch;
 
 use std::fs;
-use std::process::Command;
 
 use kxo_core::uapi::{Stats, TableState};
 use kxo_device::{Device, SYSFS};
-use pty::Pty;
+use kxo_testing::pty::Pty;
+use kxo_testing::Program;
 
-fn client(args: &str) -> Command {
-    let mut command = Command::new("xo-user");
-    command.args(args.split_whitespace());
-    command
-}
-
-/// The client on a terminal, once it has drawn its first frame.
-fn start(command: Command) -> Pty {
-    let mut pty = Pty::spawn(command, 80, 40);
-    pty.wait_for("q quit");
-    pty
-}
-
-fn stdout(args: &str) -> String {
-    let output = client(args).output().unwrap();
-    assert!(output.status.success(), "{args}: {output:?}");
-    String::from_utf8(output.stdout).unwrap()
-}
+const XO_USER: Program = Program("xo-user");
 
 fn read(file: &str) -> String {
     let text = fs::read_to_string(format!("{SYSFS}/{file}")).unwrap();

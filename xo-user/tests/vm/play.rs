@@ -3,21 +3,23 @@
 //! People in seats.
 
 use kxo_device::module::Loaded;
+use kxo_testing::pty::*;
 
-use crate::pty::*;
-use crate::{client, read, start, stdout, table, write};
+use crate::{read, table, write, XO_USER};
 
 #[test]
 fn a_person_beats_the_kernels_ai_by_the_hints() {
     let _module = Loaded::new("flags=7 opening=0 tick_ms=0");
     write("player_x", "mcts");
-    let mut pty = start(client("play --engine negamax"));
-    crate::hints::win_by_the_hints(&mut pty);
+    let mut pty = XO_USER.screen("play --engine negamax");
+    kxo_testing::hints::win_by_the_hints(&mut pty);
     // The result stays, though the module is already in the next game.
     pty.wait_until("the next game", |_| table(0).number == 2);
     pty.wait_for("n: next game");
     pty.wait_for("won   1");
-    assert!(stdout("history").contains("O other vs X negamax, goal 3, O started, O won"));
+    assert!(XO_USER
+        .stdout("history")
+        .contains("O other vs X negamax, goal 3, O started, O won"));
     pty.send("n");
     pty.wait_for("Your move");
     pty.send("uq");
@@ -29,10 +31,10 @@ fn a_person_beats_the_kernels_ai_by_the_hints() {
 #[test]
 fn two_people_play_from_two_terminals_and_a_third_is_turned_away() {
     let _module = Loaded::new("flags=7 opening=0 tick_ms=100");
-    let mut players = [start(client("play")), start(client("play"))];
+    let mut players = [XO_USER.screen("play"), XO_USER.screen("play")];
     players[1].wait_for("O another player vs X you");
 
-    let mut third = Pty::spawn(client("play --side x"), 100, 24);
+    let mut third = Pty::spawn(XO_USER.command("play --side x"), 100, 24);
     assert_eq!(third.wait_exit().code(), Some(1));
     assert!(third.is_restored() && third.text().contains("another program plays X at table 0"));
 
@@ -44,7 +46,7 @@ fn two_people_play_from_two_terminals_and_a_third_is_turned_away() {
     }
     players[0].wait_for("You won!");
     players[1].wait_for("You lost.");
-    assert!(stdout("history").ends_with(
+    assert!(XO_USER.stdout("history").ends_with(
         "O other vs X other, goal 3, O started, O won\nMoves: B2 -> A1 -> C2 -> A2 -> D2\n"
     ));
 }
@@ -52,7 +54,7 @@ fn two_people_play_from_two_terminals_and_a_third_is_turned_away() {
 #[test]
 fn a_freeze_is_explained_and_loses_no_move() {
     let _module = Loaded::new("flags=7 opening=0 tick_ms=10000 tables=2");
-    let mut pty = start(client("play --table 1"));
+    let mut pty = XO_USER.screen("play --table 1");
     pty.wait_for("Your move");
     pty.send("c3");
     pty.wait_for("O played C3");
@@ -63,7 +65,7 @@ fn a_freeze_is_explained_and_loses_no_move() {
     pty.wait_for("X played");
     assert_eq!(table(1).game.moves & 0xf, 10);
 
-    let mut nowhere = Pty::spawn(client("play --table 2"), 80, 24);
+    let mut nowhere = Pty::spawn(XO_USER.command("play --table 2"), 80, 24);
     assert_eq!(nowhere.wait_exit().code(), Some(1));
     assert!(nowhere.text().contains("there is no table 2"));
 }
@@ -78,7 +80,7 @@ fn the_manuals_commands_each_start_a_game() {
     assert!(!commands.is_empty(), "the manual has lost its examples");
     for command in commands {
         let _module = Loaded::new("flags=7 opening=0 tick_ms=0");
-        let mut pty = start(client(command.strip_prefix("xo-user").unwrap()));
+        let mut pty = XO_USER.screen(command.strip_prefix("xo-user").unwrap());
         pty.wait_for("Your move");
         pty.send("q");
         assert!(pty.wait_exit().success(), "{command}");

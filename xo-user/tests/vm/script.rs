@@ -7,13 +7,14 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
 use kxo_device::module::Loaded;
+use kxo_testing::console;
 use serde_json::{json, Value};
 
-use crate::{client, console, read, stdout, write};
+use crate::{read, write, XO_USER};
 
 /// Starts the client on games that wait for a flag, and reads its remark about that.
 fn waiting(args: &str, remark: &str) -> Child {
-    let mut command = client(args);
+    let mut command = XO_USER.command(args);
     let mut child = command
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
@@ -45,7 +46,7 @@ fn games_at(table: u8, text: &str) -> Vec<[&str; 2]> {
 #[test]
 fn without_the_module_it_says_what_to_type() {
     for args in ["", "--json", "history", "play"] {
-        let output = client(args).output().unwrap();
+        let output = XO_USER.command(args).output().unwrap();
         let message = String::from_utf8_lossy(&output.stderr);
         assert_eq!(output.status.code(), Some(1));
         assert!(message.contains("not loaded") && message.contains("xo-user --user"));
@@ -70,7 +71,7 @@ fn user_plays_the_very_games_of_the_module() {
         write("resume", "0");
 
         let flags = format!("--{}", settings.replace('_', "-").replace(' ', " --"));
-        let user = stdout(&format!("history --user --games {games} {flags}"));
+        let user = XO_USER.stdout(&format!("history --user --games {games} {flags}"));
         let mut compared = 0;
         for table in 0..3 {
             for (kernel, user) in games_at(table, &kernel).iter().zip(games_at(table, &user)) {
@@ -86,13 +87,13 @@ fn user_plays_the_very_games_of_the_module() {
 fn scripted_output_changes_nothing_and_sees_games_with_the_display_off() {
     let _module = Loaded::new("flags=6 tick_ms=1");
     let follower = waiting("--games 3", "echo 0 > /sys/class/kxo/kxo/end");
-    assert_eq!(stdout("history"), "");
+    assert_eq!(XO_USER.stdout("history"), "");
     assert_eq!(read("flags"), "0x6");
     write("end", "0");
     let games = finish(follower);
     write("resume", "0");
     assert_eq!(games.lines().count(), 6);
-    assert!(stdout("history").starts_with(&games));
+    assert!(XO_USER.stdout("history").starts_with(&games));
     assert_eq!(read("flags"), "0x0");
 }
 
@@ -107,7 +108,7 @@ fn json_has_the_events_of_the_module() {
             .collect()
     };
     let kernel = parse(finish(follower));
-    let user = parse(stdout("--user --json --games 2 --tick-ms 0 --seed 1"));
+    let user = parse(XO_USER.stdout("--user --json --games 2 --tick-ms 0 --seed 1"));
     let config = |end| json!({"event": "config", "display": true, "resume": true, "end": end});
     assert_eq!(kernel[..3], [config(true), user[1].clone(), config(false)]);
     assert_eq!(kernel[3..], user[2..]);
@@ -120,18 +121,18 @@ fn history_is_oldest_first_after_the_ring_has_wrapped() {
     write("player_x", "random");
     let mut games = 0;
     while games < 4200 {
-        stdout("--games 500");
+        XO_USER.stdout("--games 500");
         games = read("games").parse().unwrap();
     }
     write("resume", "0");
     let newest: u64 = read("games").parse().unwrap();
     let ids = |args| -> Vec<u64> {
         let id = |line: &str| line.strip_prefix("Game ")?.split_once(',')?.0.parse().ok();
-        stdout(args).lines().filter_map(id).collect()
+        XO_USER.stdout(args).lines().filter_map(id).collect()
     };
     assert_eq!(ids("history"), Vec::from_iter(newest - 4095..=newest));
     assert_eq!(ids("history --games 2"), [newest - 1, newest]);
-    let sgf = kxo_sgf::parse(stdout("history --sgf --games 2").as_bytes()).unwrap();
+    let sgf = kxo_sgf::parse(XO_USER.stdout("history --sgf --games 2").as_bytes()).unwrap();
     assert!(sgf[1].info.name.starts_with(&format!("Game {newest},")));
 }
 

@@ -10,10 +10,10 @@ use std::{env, fs};
 use kxo_core::uapi::TableState;
 use kxo_device::module::{unload, Loaded};
 use kxo_device::PATH;
+use kxo_testing::pty::*;
 use nix::sys::signal::Signal;
 
-use crate::pty::*;
-use crate::{client, read, start, stats, stdout, table, wait_for_games, write};
+use crate::{read, stats, table, wait_for_games, write, XO_USER};
 
 const FREE: [u8; 2] = [TableState::SEAT_FREE; 2];
 const TAKEN: [u8; 2] = [TableState::SEAT_TAKEN; 2];
@@ -21,7 +21,7 @@ const TAKEN: [u8; 2] = [TableState::SEAT_TAKEN; 2];
 #[test]
 fn ctrl_p_ctrl_r_ctrl_q_and_a_second_run() {
     let _module = Loaded::new("seed=1 tick_ms=2");
-    let mut pty = start(client(""));
+    let mut pty = XO_USER.screen("");
     pty.wait_for("AIs in the kernel");
 
     pty.send(CTRL_P);
@@ -46,9 +46,9 @@ fn ctrl_p_ctrl_r_ctrl_q_and_a_second_run() {
     assert_eq!(read("end"), "1");
     let printed = pty.text();
     assert_eq!(printed.matches("Moves: ").count(), 16);
-    assert!(stdout("history").contains(printed.trim_end()));
+    assert!(XO_USER.stdout("history").contains(printed.trim_end()));
 
-    let mut pty = start(client(""));
+    let mut pty = XO_USER.screen("");
     pty.wait_for("running");
     wait_for_games(&mut pty, 2);
 }
@@ -57,7 +57,7 @@ fn ctrl_p_ctrl_r_ctrl_q_and_a_second_run() {
 fn quitting_leaves_the_module_as_it_is_and_a_second_run_shows_games_again() {
     let _module = Loaded::new("tick_ms=2");
     for key in ["q", CTRL_C] {
-        let mut pty = start(client(""));
+        let mut pty = XO_USER.screen("");
         pty.wait_for("Table 0");
         assert_eq!(read("flags"), "0x3");
         assert!(unload().is_err());
@@ -71,7 +71,7 @@ fn quitting_leaves_the_module_as_it_is_and_a_second_run_shows_games_again() {
 fn moving_the_ais_in_mid_game_changes_no_move() {
     let _module =
         Loaded::new("flags=7 seed=6 tick_ms=10000 goal=4 mcts_iterations=300 negamax_depth=4");
-    let mut pty = start(client(""));
+    let mut pty = XO_USER.screen("");
     pty.wait_for("game 1");
     pty.send(" ");
     pty.wait_for("frozen");
@@ -86,7 +86,8 @@ fn moving_the_ais_in_mid_game_changes_no_move() {
         }
     }
     assert_eq!(
-        stdout("history --json")
+        XO_USER
+            .stdout("history --json")
             .matches(r#""user_space":true"#)
             .count(),
         2
@@ -94,7 +95,7 @@ fn moving_the_ais_in_mid_game_changes_no_move() {
     assert_ne!(stats().searches, [0, 0]);
     let alone =
         "history --user --games 1 --seed 6 --goal 4 --mcts-iterations 300 --negamax-depth 4";
-    assert_eq!(stdout("history"), stdout(alone));
+    assert_eq!(XO_USER.stdout("history"), XO_USER.stdout(alone));
 }
 
 #[test]
@@ -102,7 +103,7 @@ fn the_seats_go_back_while_the_client_is_suspended_and_when_it_is_killed() {
     let _module = Loaded::new("tick_ms=2");
     let mut shell = Command::new("bash");
     shell.args(["-mc", "xo-user; echo back in the shell; read; fg"]);
-    let mut pty = start(shell);
+    let mut pty = kxo_testing::screen(shell);
     pty.send(CTRL_R);
     pty.wait_for("AIs in the client");
     pty.send(CTRL_Z);
@@ -115,7 +116,7 @@ fn the_seats_go_back_while_the_client_is_suspended_and_when_it_is_killed() {
     pty.send("q");
     pty.wait_exit();
 
-    let mut pty = start(client(""));
+    let mut pty = XO_USER.screen("");
     pty.send(CTRL_R);
     pty.wait_for("AIs in the client");
     pty.signal(Signal::SIGKILL);
@@ -126,7 +127,7 @@ fn the_seats_go_back_while_the_client_is_suspended_and_when_it_is_killed() {
 #[test]
 fn changes_from_elsewhere_are_shown() {
     let _module = Loaded::new("");
-    let (mut first, mut second) = (start(client("")), start(client("")));
+    let (mut first, mut second) = (XO_USER.screen(""), XO_USER.screen(""));
     for (file, value, shown) in [
         ("resume", "0", "frozen"),
         ("tick_ms", "77", "tick 77 ms"),
@@ -146,7 +147,7 @@ fn changes_from_elsewhere_are_shown() {
 #[test]
 fn keys_work_with_256_tables_flat_out() {
     let _module = Loaded::new("tables=256 tick_ms=0 mcts_iterations=200");
-    let mut pty = start(client(""));
+    let mut pty = XO_USER.screen("");
     pty.send(END);
     pty.wait_for("▶255");
     pty.send(CTRL_R);
@@ -184,7 +185,7 @@ fn a_member_of_the_devices_group_can_use_every_key() {
 
     chown(PATH, None, Some(GROUP)).unwrap();
     fs::set_permissions(PATH, fs::Permissions::from_mode(0o660)).unwrap();
-    let mut pty = start(as_user());
+    let mut pty = kxo_testing::screen(as_user());
     wait_for_games(&mut pty, 1);
     for (key, file, value) in [
         (" ", "resume", "0"),

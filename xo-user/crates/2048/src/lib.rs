@@ -13,14 +13,15 @@ mod game;
 mod players;
 mod screen;
 
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::value_parser;
+use kxo_common::args::{number, SeedArg};
 
 use players::{Budget, Mover, Strategy};
+
+const SEED_HELP: &str = "The first game's seed; each further game takes the next [default: random]";
 
 const EXAMPLES: &str = "\
 Keys:
@@ -37,39 +38,27 @@ Examples:
 
 /// Watch Monte Carlo search play 2048, or play it yourself
 #[derive(Debug, clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, allow_negative_numbers = true)]
+#[command(mut_arg("seed", |seed| seed.help(SEED_HELP)))]
 pub struct Args {
     /// Who moves
     #[arg(long, value_name = "NAME", default_value = "uct", ignore_case = true)]
     player: Strategy,
 
     /// CPU time for each move, 1 to 60000 ms
-    #[arg(
-        long,
-        value_name = "N",
-        default_value_t = 5,
-        allow_negative_numbers = true
-    )]
-    #[arg(value_parser = value_parser!(u32).range(1..=60_000))]
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = number(1..=60_000u32))]
     time_ms: u32,
 
     /// Playouts (for expectimax, nodes) for each move, instead of a time: 1 to 100000000
-    #[arg(
-        long,
-        value_name = "N",
-        conflicts_with = "time_ms",
-        allow_negative_numbers = true
-    )]
-    #[arg(value_parser = value_parser!(u32).range(1..=100_000_000))]
+    #[arg(long, value_name = "N", conflicts_with = "time_ms")]
+    #[arg(value_parser = number(1..=100_000_000u32))]
     iterations: Option<u32>,
 
-    /// The first game's seed; each further game takes the next [default: random]
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    seed: Option<u64>,
+    #[command(flatten)]
+    seed: SeedArg,
 
     /// Play 1 to 1000000 games on all cores, without the screen
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    #[arg(value_parser = value_parser!(u32).range(1..=1_000_000))]
+    #[arg(long, value_name = "N", value_parser = number(1..=1_000_000u32))]
     games: Option<u32>,
 
     /// Print one JSON line for each game, without the screen
@@ -84,16 +73,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         strategy: args.player,
         budget: args.iterations.map_or(time, Budget::Iterations),
     };
-    let seed = args.seed.unwrap_or_else(random_seed);
+    let seed = args.seed.get();
     let at_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
     if at_terminal && args.games.is_none() && !args.json {
         return screen::run(mover, seed);
     }
     batch::run(mover, seed, args.games.unwrap_or(1), args.json)?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// Short enough to type in again, and for any JSON reader to keep exact.
-fn random_seed() -> u64 {
-    RandomState::new().hash_one(()) % 1_000_000_000
 }

@@ -7,9 +7,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{ensure, Context, Result};
-use kxo_core::engine::search::{
-    Entry, Memory, Node, Request, Search, MODULE_ENTRIES, MODULE_NODES,
-};
+use kxo_common::search::{Capacity, Searcher};
+use kxo_core::engine::search::Request;
 use kxo_core::engine::{Cell, Player, Position, Rules, Side};
 use kxo_device::Device;
 use nix::time::ClockId;
@@ -19,7 +18,7 @@ Each row adds up searches of an empty board with seeds 1, 2, 3 and so on. A node
 for uct and mcts, and a position for negamax. The last line, the total of nodes, is the same on
 every machine and changes only when a search does.
 
-Where kxo is loaded and /dev/kxo can be opened, the 4x4 searches of the module's players also run
+Where kxo is loaded and /dev/kxo can be opened, the 4x4 searches of mcts and negamax also run
 inside the kernel, and must choose the same moves there.
 
 Examples:
@@ -32,12 +31,8 @@ Examples:
 #[command(after_help = NOTES)]
 pub struct BenchArgs {}
 
-/// Enough for plain UCT never to fill its arena, which would spare it work.
-const UCT_NODES: usize = 500_001;
-
 struct Case {
-    /// `None` for plain UCT, which the module does not offer.
-    player: Option<Player>,
+    player: Player,
     size: u8,
     goal: u8,
     /// The depth for negamax, and iterations for the others.
@@ -45,7 +40,7 @@ struct Case {
     searches: u64,
 }
 
-const fn case(player: Option<Player>, size: u8, goal: u8, limit: u32, searches: u64) -> Case {
+const fn case(player: Player, size: u8, goal: u8, limit: u32, searches: u64) -> Case {
     Case {
         player,
         size,
@@ -56,14 +51,14 @@ const fn case(player: Option<Player>, size: u8, goal: u8, limit: u32, searches: 
 }
 
 const CASES: [Case; 8] = [
-    case(None, 4, 3, 100_000, 5),
-    case(None, 8, 5, 20_000, 5),
-    case(Some(Player::Mcts), 4, 3, 100_000, 100),
-    case(Some(Player::Mcts), 4, 4, 100_000, 100),
-    case(Some(Player::Mcts), 8, 5, 20_000, 5),
-    case(Some(Player::Negamax), 4, 3, 16, 100),
-    case(Some(Player::Negamax), 4, 4, 16, 100),
-    case(Some(Player::Negamax), 8, 5, 5, 5),
+    case(Player::Uct, 4, 3, 100_000, 5),
+    case(Player::Uct, 8, 5, 20_000, 5),
+    case(Player::Mcts, 4, 3, 100_000, 100),
+    case(Player::Mcts, 4, 4, 100_000, 100),
+    case(Player::Mcts, 8, 5, 20_000, 5),
+    case(Player::Negamax, 4, 3, 16, 100),
+    case(Player::Negamax, 4, 4, 16, 100),
+    case(Player::Negamax, 8, 5, 5, 5),
 ];
 
 /// The searches of one case, in one place.
@@ -77,8 +72,6 @@ struct Tally {
 /// Runs `xo-user bench`.
 pub fn bench(_: BenchArgs) -> Result<ExitCode> {
     let device = Device::open();
-    let mut nodes = vec![Node::default(); UCT_NODES];
-    let mut entries = vec![Entry::default(); MODULE_ENTRIES];
     let mut out = io::stdout().lock();
     let mut total = 0;
 
@@ -88,11 +81,12 @@ pub fn bench(_: BenchArgs) -> Result<ExitCode> {
     )?;
     for case in &CASES {
         let requests = case.requests()?;
-        let here = in_user_space(case, &requests, &mut nodes, &mut entries)?;
+        let here = in_user_space(case, &requests)?;
         writeln!(out, "{}", case.row("user", &here))?;
         total += here.nodes;
 
-        if let (Ok(device), Some(_), 4) = (&device, case.player, case.size) {
+        // The module has only 4x4, and its smaller arena would give uct another search.
+        if let (Ok(device), 4, false) = (&device, case.size, case.player == Player::Uct) {
             let there = in_kernel(device, &requests).context("searching in the module")?;
             writeln!(out, "{}", case.row("kernel", &there))?;
             ensure!(
@@ -110,27 +104,20 @@ pub fn bench(_: BenchArgs) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn in_user_space(
-    case: &Case,
-    requests: &[Request],
-    nodes: &mut [Node],
-    entries: &mut [Entry],
-) -> Result<Tally> {
+fn in_user_space(case: &Case, requests: &[Request]) -> Result<Tally> {
+    let mut searcher = Searcher::new(match case.player {
+        // An arena that filled up would spare it work.
+        Player::Uct => Capacity::for_player(Player::Uct, case.rules()?, case.limit),
+        _ => Capacity::MODULE,
+    })?;
     // CPU time leaves out whatever else the machine is doing.
     let now = || ClockId::CLOCK_THREAD_CPUTIME_ID.now().map(Duration::from);
     let mut tally = Tally::default();
     let started = now()?;
     for request in requests {
-        let search = match case.player {
-            Some(_) => {
-                let nodes = &mut nodes[..MODULE_NODES];
-                Search::new(request, Memory { nodes, entries })
-            }
-            None => Search::plain_uct(request, Memory { nodes, entries }),
-        };
+        let search = searcher.search(request, Duration::MAX);
         let mut search = search.context("the game is over")?;
-        while search.step().is_none() {}
-        tally.moves.push(search.best());
+        tally.moves.push(search.finish(|| false));
         tally.nodes += search.nodes();
     }
     tally.time = now()? - started;
@@ -149,11 +136,15 @@ fn in_kernel(device: &Device, requests: &[Request]) -> io::Result<Tally> {
 }
 
 impl Case {
+    fn rules(&self) -> Result<Rules> {
+        Ok(Rules::new(self.size, self.goal)?)
+    }
+
     fn requests(&self) -> Result<Vec<Request>> {
-        let position = Position::new(Rules::new(self.size, self.goal)?, Side::O);
+        let position = Position::new(self.rules()?, Side::O);
         let request = |seed| Request {
             position,
-            player: self.player.unwrap_or(Player::Mcts),
+            player: self.player,
             iterations: self.limit,
             depth: self.limit.min(16) as u8,
             seed,
@@ -165,9 +156,9 @@ impl Case {
         let &Self {
             size, goal, limit, ..
         } = self;
-        let engine = self.player.map_or("uct", Player::name);
+        let engine = self.player.name();
         let limit = match self.player {
-            Some(Player::Negamax) => format!("depth {limit}"),
+            Player::Negamax => format!("depth {limit}"),
             _ => format!("{limit} iterations"),
         };
         let (nodes, seconds) = (tally.nodes, tally.time.as_secs_f64());

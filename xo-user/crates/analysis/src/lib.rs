@@ -4,7 +4,6 @@
 
 mod bench;
 mod breaker;
-mod progress;
 mod prover;
 mod solve;
 

@@ -8,7 +8,8 @@
 
 use std::fmt;
 
-use kxo_core::engine::search::{Entry, Memory, Solver, Value};
+use kxo_common::search::{Capacity, OutOfMemory, Searcher};
+use kxo_core::engine::search::{Solver, Value};
 use kxo_core::engine::{Position, Rules};
 
 use crate::breaker::{Breaker, Stopped};
@@ -71,20 +72,20 @@ pub struct Status {
 
 /// The memory that the proofs on one board share.
 pub struct Prover {
-    entries: Vec<Entry>,
+    searcher: Searcher,
     breaker: Breaker,
     with_distance: bool,
 }
 
 impl Prover {
-    pub fn new(rules: Rules, with_distance: bool) -> Self {
+    pub fn new(rules: Rules, with_distance: bool) -> Result<Self, OutOfMemory> {
         // From 1.5 MiB up to 192 MiB: even filling in a big table takes longer than a small proof.
         let entries = 1 << rules.cells().len().clamp(16, 23);
-        Self {
-            entries: vec![Entry::default(); entries],
+        Ok(Self {
+            searcher: Searcher::new(Capacity { nodes: 0, entries })?,
             breaker: Breaker::new(rules),
             with_distance,
-        }
+        })
     }
 
     /// Proves the result of a position that is known to be no worse than `at_least`.
@@ -93,13 +94,9 @@ impl Prover {
         position: &Position,
         at_least: Verdict,
         report: &mut dyn FnMut(&Status),
-    ) -> Proof {
-        let memory = Memory {
-            nodes: &mut [],
-            entries: &mut self.entries,
-        };
+    ) -> Result<Proof, OutOfMemory> {
         let mut race = Race {
-            solver: Solver::new(position, memory),
+            solver: Solver::new(position, self.searcher.memory()),
             status: Status {
                 worst: at_least,
                 best: Verdict::Win,
@@ -115,7 +112,7 @@ impl Prover {
 
         race.step_solver();
         for width in WIDTHS {
-            race.try_breaker(&mut self.breaker, position, width);
+            race.try_breaker(&mut self.breaker, position, width)?;
         }
         while !race.is_over() {
             race.step_solver();
@@ -124,7 +121,7 @@ impl Prover {
         let verdict = race.status.worst;
         let wanted = self.with_distance && verdict != Verdict::Draw;
         let plies = wanted.then(|| race.distance()).flatten();
-        Proof { verdict, plies }
+        Ok(Proof { verdict, plies })
     }
 }
 
@@ -151,7 +148,12 @@ impl Race<'_> {
     }
 
     /// Tries to rule out a loss, then a win, where that is still open.
-    fn try_breaker(&mut self, breaker: &mut Breaker, position: &Position, width: u8) {
+    fn try_breaker(
+        &mut self,
+        breaker: &mut Breaker,
+        position: &Position,
+        width: u8,
+    ) -> Result<(), OutOfMemory> {
         let mover = position.to_move();
         for (maker, feared) in [(mover.other(), Verdict::Loss), (mover, Verdict::Win)] {
             let is_open = |race: &Self| {
@@ -164,15 +166,18 @@ impl Race<'_> {
                 if nodes % BREAKER_NODES_PER_SLICE == 0 {
                     self.step_solver();
                 }
-                is_open(self).then_some(()).ok_or(Stopped)
+                is_open(self).then_some(()).ok_or(Stopped::Cancelled)
             };
-            if let Ok(true) = breaker.holds(position, maker, width, &mut on_node) {
-                match feared {
+            match breaker.holds(position, maker, width, &mut on_node) {
+                Ok(true) => match feared {
                     Verdict::Loss => self.status.worst = self.status.worst.max(Verdict::Draw),
                     _ => self.status.best = self.status.best.min(Verdict::Draw),
-                }
+                },
+                Ok(false) | Err(Stopped::Cancelled) => {}
+                Err(Stopped::OutOfMemory(error)) => return Err(error),
             }
         }
+        Ok(())
     }
 
     fn distance(&mut self) -> Option<u8> {

@@ -6,12 +6,14 @@ use std::collections::HashMap;
 use std::fmt;
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use kxo_common::args::RulesArgs;
+use kxo_common::Progress;
 use kxo_core::engine::search::images;
-use kxo_core::engine::{Cell, Outcome, Position, Rules, Side};
+use kxo_core::engine::{Cell, Outcome, Position, Side};
 
-use crate::progress::Progress;
 use crate::prover::{Proof, Prover, Status, Verdict};
 
 const EXAMPLES: &str = "\
@@ -31,13 +33,8 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
 pub struct SolveArgs {
-    /// Cells along one edge, 3 to 8
-    #[arg(long, value_name = "N", default_value_t = 4)]
-    size: u8,
-
-    /// Stones in a row that win, 3 to the size [default: 3 up to 4x4, 4 up to 6x6, then 5]
-    #[arg(long, value_name = "K")]
-    goal: Option<u8>,
+    #[command(flatten)]
+    rules: RulesArgs,
 
     /// Prove only the position's result, and print win, draw or loss
     #[arg(long)]
@@ -51,17 +48,17 @@ pub struct SolveArgs {
 /// Runs `xo-user solve`.
 pub fn solve(args: SolveArgs) -> Result<ExitCode> {
     let position = position(&args)?;
-    let mut prover = Prover::new(position.rules(), !args.value_only);
-    let mut progress = Progress::new();
+    let mut prover = Prover::new(position.rules(), !args.value_only)?;
+    let mut progress = Progress::new(Duration::from_secs(1));
     let mut prove = |position: &Position, at_least, last_move| {
-        let mut report = |status: &Status| progress.report(Headway { status, last_move });
+        let mut report = |status: &Status| progress.show(StatusLine { status, last_move });
         let proof = prover.prove(position, at_least, &mut report);
         progress.clear();
         proof
     };
     let mut out = io::stdout().lock();
 
-    let proof = prove(&position, Verdict::Loss, None);
+    let proof = prove(&position, Verdict::Loss, None)?;
     if args.value_only {
         writeln!(out, "{}", proof.verdict)?;
         return Ok(ExitCode::SUCCESS);
@@ -79,8 +76,11 @@ pub fn solve(args: SolveArgs) -> Result<ExitCode> {
     for cell in position.legal_moves() {
         let next = position.play(cell)?;
         // No move is better than the position, which halves the work on a draw.
-        let prove = || prove(&next, proof.verdict.opposite(), Some(cell));
-        let reply = *replies.entry(shape(&next)).or_insert_with(prove);
+        let reply = match replies.get(&canonical(&next)) {
+            Some(&reply) => reply,
+            None => prove(&next, proof.verdict.opposite(), Some(cell))?,
+        };
+        replies.insert(canonical(&next), reply);
         let value = Proof {
             verdict: reply.verdict.opposite(),
             plies: reply.plies.map(|plies| plies + 1),
@@ -91,8 +91,7 @@ pub fn solve(args: SolveArgs) -> Result<ExitCode> {
 }
 
 fn position(args: &SolveArgs) -> Result<Position> {
-    let goal = args.goal.unwrap_or(Rules::default_goal(args.size));
-    let mut position = Position::new(Rules::new(args.size, goal)?, Side::O);
+    let mut position = Position::new(args.rules.rules()?, Side::O);
     let moves = args.moves.join(" ").replace("->", " ").replace(',', " ");
     for (number, name) in (1..).zip(moves.split_whitespace()) {
         let last = position.rules().cells().last().context("no cells")?;
@@ -106,7 +105,7 @@ fn position(args: &SolveArgs) -> Result<Position> {
 }
 
 /// The stones in a form that is the same for all of a position's rotations and reflections.
-fn shape(position: &Position) -> Option<(u64, u64)> {
+fn canonical(position: &Position) -> Option<(u64, u64)> {
     let [o, x] = Side::BOTH.map(|side| images(position.rules(), position.stones(side)));
     o.into_iter().zip(x).map(|(o, x)| (o.0, x.0)).min()
 }
@@ -122,12 +121,12 @@ impl fmt::Display for Proof {
 }
 
 /// A proof's status in words, for the side that the results are printed for.
-struct Headway<'a> {
+struct StatusLine<'a> {
     status: &'a Status,
     last_move: Option<Cell>,
 }
 
-impl fmt::Display for Headway<'_> {
+impl fmt::Display for StatusLine<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (mut worst, mut best) = (self.status.worst, self.status.best);
         if let Some(cell) = self.last_move {

@@ -8,11 +8,12 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{ensure, Result};
-use kxo_core::engine::{Outcome, Position, Rng, Rules, Side};
+use kxo_common::args::{self, RulesArgs, SeedArg};
+use kxo_core::engine::{Outcome, Player, Position, Rng, Rules, Side};
 use kxo_gtp::{Board, Color, Engine, Move, Score, SyntaxError, TimeLeft, Vertex};
 use kxo_sgf::{Dialect, Game};
 
-use crate::built_in::{random_seed, Algorithm, BuiltIn, Limits, RulesArgs};
+use crate::built_in::{BuiltIn, Limits};
 use crate::{convert, note};
 
 /// Our one addition to GTP, which has no word for the goal. Its argument is the goal.
@@ -27,25 +28,25 @@ pub const GOAL_COMMAND: &str = "kxo-goal";
   xo-user gtp --engine negamax --size 8 --goal 5 --time-ms 200")]
 pub struct GtpArgs {
     /// The player
-    #[arg(long, value_name = "NAME", value_enum, ignore_case = true, default_value_t = Algorithm::Mcts)]
-    engine: Algorithm,
+    #[arg(long, value_name = "NAME", default_value = "mcts")]
+    #[arg(value_parser = args::player(), ignore_case = true)]
+    engine: Player,
     #[command(flatten)]
     rules: RulesArgs,
     #[command(flatten)]
     limits: Limits,
-    /// Decides among equal moves [default: differs from run to run]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
+    #[command(flatten)]
+    seed: SeedArg,
 }
 
 /// Runs `xo-user gtp`.
 pub fn gtp(args: GtpArgs) -> Result<ExitCode> {
     let rules = args.rules.rules()?;
     let engine = Kxo {
-        player: BuiltIn::new(args.engine, args.limits, rules),
+        player: BuiltIn::new(args.engine, args.limits, rules)?,
         rules: args.rules,
         game: Game::new(Position::new(rules, Side::O)),
-        seed: args.seed.unwrap_or_else(random_seed),
+        seed: args.seed.get(),
         time_left: None,
     };
     kxo_gtp::serve(engine, io::stdin().lock(), io::stdout().lock())?;
@@ -65,19 +66,28 @@ impl Kxo {
         self.game.start().rules()
     }
 
-    fn start(&mut self, game: Game) {
+    fn start(&mut self, game: Game) -> Result<()> {
+        self.player.prepare(game.start().rules())?;
         // Otherwise two seeded engines would play one game over and over.
         if !self.game.moves().is_empty() {
             self.seed = Rng::new(self.seed).next_u64();
         }
-        self.player.prepare(game.start().rules());
         self.game = game;
+        Ok(())
+    }
+
+    /// Starts a game on an empty board, and says whether there was memory for it.
+    fn clear(&mut self, rules: Rules) -> bool {
+        let started = self.start(Game::new(Position::new(rules, Side::O)));
+        started
+            .map_err(|cause| note(&format!("xo-user: {cause}")))
+            .is_ok()
     }
 
     fn set_goal(&mut self, goal: u8) -> Result<(), &'static str> {
-        let rules = Rules::new(self.current_rules().size(), goal).or(Err("unacceptable goal"))?;
-        self.start(Game::new(Position::new(rules, Side::O)));
-        Ok(())
+        let rules = Rules::new(self.current_rules().size(), goal);
+        let accepted = rules.is_ok_and(|rules| self.clear(rules));
+        accepted.then_some(()).ok_or("unacceptable goal")
     }
 
     /// Loads the first game of a file, up to the position before move number `before`.
@@ -86,8 +96,7 @@ impl Kxo {
         ensure!(fs::metadata(path)?.is_file(), "not a regular file");
         let mut game = kxo_sgf::read(path)?.swap_remove(0);
         while game.moves().len() >= before && game.undo().is_some() {}
-        self.start(game);
-        Ok(())
+        self.start(game)
     }
 
     fn save(&self, path: &Path) -> Result<()> {
@@ -110,7 +119,7 @@ impl Engine for Kxo {
     const EXTENSIONS: &'static [&'static str] = &["loadsgf", "printsgf", GOAL_COMMAND];
 
     fn name(&self) -> String {
-        format!("kxo {}", self.player.algorithm.name())
+        format!("kxo {}", self.player.player.name())
     }
 
     fn version(&self) -> String {
@@ -122,8 +131,7 @@ impl Engine for Kxo {
             current if current.size() == size => Ok(current),
             _ => self.rules.with_size(size),
         };
-        let game = rules.map(|rules| Game::new(Position::new(rules, Side::O)));
-        game.map(|game| self.start(game)).is_ok()
+        rules.is_ok_and(|rules| self.clear(rules))
     }
 
     fn clock(&mut self, left: Option<TimeLeft>) {

@@ -2,7 +2,6 @@
 
 //! Many games without a screen, one on each core.
 
-mod progress;
 mod summary;
 
 use std::collections::BTreeMap;
@@ -12,11 +11,11 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use kxo_common::Progress;
 use serde::Serialize;
 
 use crate::game::Game;
 use crate::players::Mover;
-use progress::Progress;
 
 /// A finished game, and a line of `--json`.
 #[derive(Serialize)]
@@ -104,11 +103,12 @@ fn collect(
     games: u32,
     json: bool,
 ) -> io::Result<Vec<Record>> {
-    let mut progress = Progress::new(games);
+    let mut progress = Progress::new(Duration::from_secs(30));
     let mut records = Vec::new();
     let mut early = BTreeMap::new();
     loop {
-        progress.show(records.len() + early.len());
+        let done = records.len() + early.len();
+        progress.show(describe(done as u64, games.into(), progress.elapsed()));
         match finished.recv_timeout(Progress::REFRESH) {
             Ok((number, record)) => early.insert(number, record),
             Err(RecvTimeoutError::Timeout) => continue,
@@ -116,10 +116,30 @@ fn collect(
         };
         while let Some(record) = early.remove(&records.len()) {
             if json {
-                progress.hide();
+                progress.clear();
                 writeln!(io::stdout(), "{}", serde_json::to_string(&record)?)?;
             }
             records.push(record);
         }
+    }
+}
+
+/// The progress line, with an estimate once a game has ended.
+fn describe(done: u64, games: u64, elapsed: Duration) -> String {
+    match (elapsed.as_secs() * (games - done)).checked_div(done) {
+        Some(left) => format!("{done}/{games} games, about {left} s to go"),
+        None => format!("0/{games} games"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_estimate_waits_for_the_first_game() {
+        let elapsed = Duration::from_secs(65);
+        assert_eq!(describe(0, 8, elapsed), "0/8 games");
+        assert_eq!(describe(2, 8, elapsed), "2/8 games, about 195 s to go");
     }
 }

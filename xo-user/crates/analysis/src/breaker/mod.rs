@@ -14,6 +14,7 @@ mod tests;
 
 use std::collections::HashMap;
 
+use kxo_common::search::OutOfMemory;
 use kxo_core::engine::{Position, Rules, Side};
 
 use targets::{bits, Survey, Targets, FULL};
@@ -30,9 +31,13 @@ const GLANCES: usize = 12;
 /// In the table: Breaker holds. Any other number is a width at which no defence was found.
 const HOLDS: u8 = u8::MAX;
 
-/// The caller has lost interest.
+/// Why a search ended without an answer.
 #[derive(Debug)]
-pub struct Stopped;
+pub enum Stopped {
+    /// The caller no longer needs it.
+    Cancelled,
+    OutOfMemory(OutOfMemory),
+}
 
 /// What is known of the Maker-Breaker positions on one board.
 pub struct Breaker {
@@ -92,11 +97,17 @@ impl Breaker {
         }
     }
 
-    fn remember(&mut self, key: u128, finding: u8) {
+    fn remember(&mut self, key: u128, finding: u8) -> Result<(), Stopped> {
         if self.known.len() == MAX_KNOWN {
             self.known.clear();
         }
+        if self.known.try_reserve(1).is_err() {
+            // A full table doubles.
+            let bytes = 2 * self.known.capacity() * size_of::<(u128, u8)>();
+            return Err(Stopped::OutOfMemory(OutOfMemory(bytes)));
+        }
         self.known.insert(key, finding);
+        Ok(())
     }
 }
 
@@ -160,10 +171,10 @@ impl Attempt<'_> {
             Some(&width) if width >= self.width => return Ok(Glance::Settled(false)),
             Some(_) => {}
             None if pairing::exists(&targets, &survey) => {
-                self.breaker.remember(key, HOLDS);
+                self.breaker.remember(key, HOLDS)?;
                 return Ok(Glance::Settled(true));
             }
-            None => self.breaker.remember(key, 0),
+            None => self.breaker.remember(key, 0)?,
         }
         Ok(Glance::Open(Open {
             moves: maker_moves(&targets, &survey),
@@ -176,7 +187,7 @@ impl Attempt<'_> {
     fn search(&mut self, open: &Open, depth: u32) -> Result<bool, Stopped> {
         let holds = self.try_moves(open, depth)?;
         let finding = if holds { HOLDS } else { self.width };
-        self.breaker.remember(open.key, finding);
+        self.breaker.remember(open.key, finding)?;
         Ok(holds)
     }
 
@@ -197,7 +208,7 @@ impl Attempt<'_> {
     }
 }
 
-/// Moves among which a best one for Maker is.
+/// Maker's candidate moves. At least one of them is optimal.
 fn maker_moves(targets: &Targets, survey: &Survey) -> Vec<usize> {
     // A threat whose block lands on an otherwise useless cell costs Maker nothing.
     for &pair in targets.0.iter().filter(|target| target.count_ones() == 2) {

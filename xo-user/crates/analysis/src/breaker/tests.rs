@@ -110,7 +110,7 @@ fn it_stops_when_told_to() {
     let mut nodes = 0;
     let mut on_node = || {
         nodes += 1;
-        (nodes < 100).then_some(()).ok_or(Stopped)
+        (nodes < 100).then_some(()).ok_or(Stopped::Cancelled)
     };
     let start = Position::new(rules, Side::O);
     let holds = Breaker::new(rules).holds(&start, Side::O, 4, &mut on_node);

@@ -2,14 +2,12 @@
 
 //! How a player is named on the command line.
 
-use std::fmt::Display;
-use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use clap::ValueEnum;
+use kxo_common::args::{number, player_names};
 use kxo_core::engine::Player;
 
-use crate::built_in::{Algorithm, Limits, MAX_DEPTH, MAX_TIME_MS};
+use crate::built_in::{Limits, MAX_DEPTH, MAX_TIME_MS};
 use crate::program::CommandLine;
 
 #[derive(Clone, Debug)]
@@ -21,7 +19,7 @@ pub struct Entrant {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
-    BuiltIn(Algorithm, Limits),
+    BuiltIn(Player, Limits),
     /// The module's AI; `None` is whichever it has for O.
     Kernel(Option<Player>),
     Gtp(CommandLine),
@@ -39,14 +37,15 @@ impl FromStr for Entrant {
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
         let (head, options) = text.split_once(':').unwrap_or((text, ""));
-        let kind = if let Ok(algorithm) = Algorithm::from_str(head, true) {
-            Kind::BuiltIn(algorithm, limits(algorithm, options)?)
+        let kind = if let Some(player) = Player::from_name(head.as_bytes()) {
+            Kind::BuiltIn(player, limits(player, options)?)
         } else if head.eq_ignore_ascii_case("kernel") {
             Kind::Kernel(match Player::from_name(options.as_bytes()) {
                 None if !options.is_empty() => {
-                    let names: Vec<_> = Player::ALL.iter().map(|player| player.name()).collect();
-                    let names = names.join(", ");
-                    return Err(format!("the module has {names}, not {options:?}"));
+                    return Err(format!(
+                        "the module has {}, not {options:?}",
+                        player_names()
+                    ));
                 }
                 player => player,
             })
@@ -60,11 +59,11 @@ impl FromStr for Entrant {
     }
 }
 
-fn limits(algorithm: Algorithm, options: &str) -> Result<Limits, String> {
-    let allowed: &[&str] = match algorithm {
-        Algorithm::Mcts | Algorithm::Uct => &["iterations", "time-ms"],
-        Algorithm::Negamax => &["depth", "time-ms"],
-        Algorithm::Random => &["none"],
+fn limits(player: Player, options: &str) -> Result<Limits, String> {
+    let allowed: &[&str] = match player {
+        Player::Mcts | Player::Uct => &["iterations", "time-ms"],
+        Player::Negamax => &["depth", "time-ms"],
+        _ => &["none"],
     };
     let mut limits = Limits::default();
     for option in options
@@ -73,35 +72,22 @@ fn limits(algorithm: Algorithm, options: &str) -> Result<Limits, String> {
     {
         let (key, value) = option.split_once('=').unwrap_or((option, ""));
         let key = key.trim().to_ascii_lowercase().replace('_', "-");
+        let bad_value = |cause| format!("{key} is {value:?}: {cause}");
         match allowed.iter().copied().find(|&name| name == key) {
-            Some("iterations") => limits.iterations = Some(number(&key, value, 1..=u32::MAX)?),
-            Some("depth") => limits.depth = Some(number(&key, value, 1..=MAX_DEPTH)?),
-            Some("time-ms") => limits.time_ms = Some(number(&key, value, 1..=MAX_TIME_MS)?),
+            Some("iterations") => {
+                limits.iterations = Some(number(1..=u32::MAX)(value).map_err(bad_value)?)
+            }
+            Some("depth") => limits.depth = Some(number(1..=MAX_DEPTH)(value).map_err(bad_value)?),
+            Some("time-ms") => {
+                limits.time_ms = Some(number(1..=MAX_TIME_MS)(value).map_err(bad_value)?)
+            }
             _ => {
-                let (name, allowed) = (algorithm.name(), allowed.join(" and "));
+                let (name, allowed) = (player.name(), allowed.join(" and "));
                 return Err(format!("{name} has no limit {key:?}; it has {allowed}"));
             }
         }
     }
     Ok(limits)
-}
-
-fn number<T>(key: &str, value: &str, range: RangeInclusive<T>) -> Result<T, String>
-where
-    T: FromStr + PartialOrd + Display,
-{
-    let number = value
-        .trim()
-        .parse()
-        .ok()
-        .filter(|number| range.contains(number));
-    number.ok_or_else(|| {
-        format!(
-            "{key} must be {} to {}, not {value:?}",
-            range.start(),
-            range.end()
-        )
-    })
 }
 
 #[cfg(test)]
@@ -121,7 +107,7 @@ mod tests {
         };
         assert_eq!(
             kind("Negamax:depth=4, time_ms=9"),
-            Ok(Kind::BuiltIn(Algorithm::Negamax, limits))
+            Ok(Kind::BuiltIn(Player::Negamax, limits))
         );
         assert_eq!(kind("kernel"), Ok(Kind::Kernel(None)));
         assert_eq!(
@@ -138,10 +124,10 @@ mod tests {
                 "mcts:depth=3",
                 "mcts has no limit \"depth\"; it has iterations and time-ms",
             ),
-            ("negamax:depth=65", "depth must be 1 to 64, not \"65\""),
+            ("negamax:depth=65", "depth is \"65\": it must be 1 to 64"),
             (
-                "kernel:best",
-                "the module has mcts, negamax, random, uct, not \"best\"",
+                "kernel:alpha",
+                &format!("the module has {}, not \"alpha\"", player_names()),
             ),
             ("engine 'x", "a quote is not closed"),
             ("", "the command is empty"),

@@ -70,7 +70,7 @@ impl<'m> Table<'m> {
     }
 
     /// The AI that plain `kernel` stands for.
-    pub fn usual_player(&self) -> Player {
+    pub fn default_player(&self) -> Player {
         self.settings_before.player(Side::O)
     }
 

@@ -2,13 +2,13 @@
 
 //! `xo-user match`: many games between two players.
 //!
-//! This file hands the games out to threads. Each thread has a [`Court`] that referees one game
+//! This file hands the games out to threads. Each thread has a [`Referee`] that runs one game
 //! at a time, and sends the finished games back to be saved and counted.
 
-mod court;
 mod elo;
 mod entrant;
 mod kernel;
+mod referee;
 mod report;
 
 use std::io::{self, Write};
@@ -19,56 +19,60 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{ensure, Result};
-use clap::value_parser;
+use anyhow::{bail, Result};
+use kxo_common::args::{number, player_names, RulesArgs, SeedArg, UsageError};
 use kxo_core::engine::Rules;
 
 use crate::archive::{self, Archive};
-use crate::built_in::{random_seed, RulesArgs, MAX_TIME_MS};
+use crate::built_in::MAX_TIME_MS;
 use crate::interrupt::Interrupt;
 use crate::note;
-use court::{Court, Played};
 use entrant::Entrant;
+use referee::{Played, Referee};
 use report::Report;
+
+const SEED_HELP: &str =
+    "Decides the openings and the built-in players' moves [default: differs from run to run]";
 
 /// Referee games between two players, and say which is stronger
 ///
 /// Each random opening is played twice, with the colours swapped. A player that crashes, hangs,
 /// babbles or moves illegally forfeits that game. Ctrl-C prints the results so far.
 #[derive(clap::Args, Debug)]
-#[command(after_help = "Players:
-  mcts, uct, negamax, random    built in; limits follow a colon: iterations=N, depth=N, time-ms=N
-  kernel, kernel:NAME           the loaded module's AI: its player_o, or the player named
-  anything else                 the command line of a GTP engine
+#[command(mut_arg("seed", |seed| seed.help(SEED_HELP)))]
+#[command(after_help = format!("Players:
+  NAME[:LIMITS]    built in: {}
+                   limits: iterations=N, depth=N, time-ms=N
+  kernel[:NAME]    the loaded module's AI: its player_o, or the one named
+  anything else    the command line of a GTP engine
 
 Examples:
   xo-user match mcts random
   xo-user match mcts:iterations=500 negamax:depth=2,time-ms=50 --size 6 --games 200 --parallel 2
-  xo-user match kernel './my-engine --gtp' --goal 4 --json")]
+  xo-user match kernel './my-engine --gtp' --goal 4 --json", player_names()))]
 pub struct MatchArgs {
     /// The player from whose side the results are given
     a: Entrant,
     /// Its opponent
     b: Entrant,
     /// Games to play
-    #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(1..=1_000_000))]
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = number(1..=1_000_000u32))]
     games: u32,
     #[command(flatten)]
     rules: RulesArgs,
     /// Random moves that open each game
-    #[arg(long, value_name = "N", default_value_t = 3)]
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = number(0..=14u8))]
     opening: u8,
     /// Milliseconds a move; GTP engines are told it in whole seconds, rounded up
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_TIME_MS))]
+    #[arg(long, value_name = "N", value_parser = number(1..=MAX_TIME_MS))]
     time_ms: Option<u64>,
     /// Milliseconds, beyond the time for a move, after which a silent player forfeits
-    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = value_parser!(u64).range(1..=MAX_TIME_MS))]
+    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = number(1..=MAX_TIME_MS))]
     timeout_ms: u64,
-    /// Decides the openings and the built-in players' moves [default: differs from run to run]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
+    #[command(flatten)]
+    seed: SeedArg,
     /// Games to play at once
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=64))]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = number(1..=64u32))]
     parallel: u32,
     /// The folder for the games [default: match-1, or the next that is free]
     #[arg(long, value_name = "FOLDER")]
@@ -99,12 +103,13 @@ impl Terms {
     fn new(args: &MatchArgs) -> Result<Self> {
         let rules = args.rules.rules()?;
         let longest = 2 * rules.goal() - 2;
-        ensure!(
-            args.opening <= longest,
-            "an opening of {} moves could end the game: with goal {} it must be 0 to {longest}",
-            args.opening,
-            rules.goal(),
-        );
+        if args.opening > longest {
+            bail!(UsageError(format!(
+                "an opening of {} moves could end the game: with goal {} it must be 0 to {longest}",
+                args.opening,
+                rules.goal(),
+            )));
+        }
         Ok(Self {
             entrants: [args.a.clone(), args.b.clone()],
             games: args.games,
@@ -112,7 +117,7 @@ impl Terms {
             opening: args.opening,
             time_ms: args.time_ms,
             patience: Duration::from_millis(args.timeout_ms),
-            seed: args.seed.unwrap_or_else(random_seed),
+            seed: args.seed.get(),
         })
     }
 
@@ -130,16 +135,16 @@ pub fn run_match(args: MatchArgs) -> Result<ExitCode> {
         parallel = 1;
     }
     let interrupt = Interrupt::on_signals()?;
-    let courts = (0..parallel).map(|_| Court::new(&terms, &interrupt));
-    let courts = courts.collect::<Result<Vec<_>>>()?;
+    let referees = (0..parallel).map(|_| Referee::new(&terms, &interrupt));
+    let referees = referees.collect::<Result<Vec<_>>>()?;
     let archive = match &args.sgf {
         _ if args.no_sgf => None,
         Some(folder) => Some(Archive::open(folder)?),
         None => Some(Archive::for_new_match()?),
     };
 
-    let mut report = Report::new(&terms, courts[0].names(), archive.as_ref());
-    let outcome = play_all(courts, terms.games, &interrupt, |played| {
+    let mut report = Report::new(&terms, referees[0].names(), archive.as_ref());
+    let outcome = play_all(referees, terms.games, &interrupt, |played| {
         let name = format!("game-{:04}", played.number);
         let sgf = played.game.to_sgf(archive::dialect(args.gogui));
         let file = archive
@@ -163,22 +168,22 @@ pub fn run_match(args: MatchArgs) -> Result<ExitCode> {
 
 /// Plays until the games are done, the flag is raised or something fails.
 fn play_all(
-    courts: Vec<Court>,
+    referees: Vec<Referee>,
     games: u32,
     interrupt: &Interrupt,
     mut record: impl FnMut(&Played) -> Result<()>,
 ) -> Result<()> {
     let next = &AtomicU32::new(1);
-    let (sender, finished) = mpsc::sync_channel(courts.len());
+    let (sender, finished) = mpsc::sync_channel(referees.len());
     thread::scope(|scope| {
-        for mut court in courts {
+        for mut referee in referees {
             let sender = sender.clone();
             scope.spawn(move || loop {
                 let number = next.fetch_add(1, Ordering::Relaxed);
                 if number > games || interrupt.is_raised() {
                     return;
                 }
-                let Some(played) = court.play(number).transpose() else {
+                let Some(played) = referee.play(number).transpose() else {
                     return;
                 };
                 if sender.send(played).is_err() {

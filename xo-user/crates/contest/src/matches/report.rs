@@ -9,8 +9,8 @@ use kxo_sgf::Ending;
 use kxo_terminal::printable;
 use serde::Serialize;
 
-use super::court::Played;
 use super::elo::{Elo, Tally};
+use super::referee::Played;
 use super::Terms;
 use crate::archive::Archive;
 

@@ -2,8 +2,8 @@
 
 //! Runs a program on a pseudo-terminal, types at it, and reads its screen as a person would.
 
-// Each test target uses its own part of this file.
-#![allow(dead_code)]
+// The constants are what the keys of those names send.
+#![allow(missing_docs)]
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -19,8 +19,7 @@ use nix::sys::signal::{kill, Signal};
 use nix::sys::termios::{tcgetattr, Termios};
 use nix::unistd::{setsid, Pid};
 
-/// Long enough for an emulated KASAN kernel on a busy machine.
-const PATIENCE: Duration = Duration::from_secs(120);
+use crate::PATIENCE;
 
 pub const CTRL_C: &str = "\x03";
 pub const CTRL_P: &str = "\x10";

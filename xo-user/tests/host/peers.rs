@@ -2,19 +2,17 @@
 
 //! Our GTP and SGF against programs that others wrote: GNU Go, sgfmill and OpenSpiel.
 
-#[path = "support/contest.rs"]
-mod contest;
-#[path = "support/nngs.rs"]
-mod server;
-
 use std::env;
 use std::path::Path;
 use std::process::Command;
 
-use contest::{finish, Folder, GNU_GO, PATIENCE, XO_USER};
 use kxo_gtp::{Client, ClientError, Color, Move};
+use kxo_testing::PATIENCE;
 use serde_json::{json, Value};
-use server::{relay, Peer};
+
+use crate::folder::{finish, Folder, GNU_GO};
+use crate::nngs_server::{relay, Peer};
+use crate::XO_USER;
 
 /// Runs a script of `peers/` in `folder`, and returns the JSON that it prints.
 fn python(folder: &Folder, script: &str, arguments: &[&str]) -> Value {
@@ -126,7 +124,7 @@ fn sgfmill_reads_the_games_of_a_match() {
 
 #[test]
 fn open_spiel_agrees_with_our_engine_on_every_move_and_result() {
-    let results = python(&Folder::new(), "referee.py", &[XO_USER]);
+    let results = python(&Folder::new(), "referee.py", &[XO_USER.0]);
     // Agreement counts only if each kind of ending came up.
     for score in ["B+1", "W+1", "0"] {
         assert!(results[score].as_u64().unwrap() > 0, "{results}");

@@ -2,8 +2,6 @@
 
 //! Stand-ins for an NNGS on loopback. They cut and join their lines at seeded random places.
 
-#![allow(dead_code)]
-
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Child;
@@ -11,8 +9,9 @@ use std::thread;
 use std::time::Duration;
 
 use kxo_core::engine::Rng;
+use kxo_testing::{wait_until, PATIENCE};
 
-use crate::contest::{wait_until, Folder, PATIENCE};
+use crate::folder::Folder;
 
 /// The server's end of one bridge's connection.
 pub struct Peer {

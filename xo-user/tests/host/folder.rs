@@ -1,29 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! What the tests of `gtp`, `match` and `nngs` share.
-
-// Each test program uses its own part of this.
-#![allow(dead_code)]
+//! A temporary folder in which to run `gtp`, `match` and `nngs`, and engines for them to talk to.
 
 use std::fs;
 use std::io::Write;
 use std::path::Path;
-use std::process::{Child, Command, Output, Stdio};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::process::{Child, Output, Stdio};
 
 use nix::sys::signal::{kill, Signal};
 use nix::unistd::Pid;
 use tempfile::TempDir;
 
-pub const XO_USER: &str = env!("CARGO_BIN_EXE_xo-user");
+use crate::XO_USER;
 
 /// Debian keeps GNU Go off the usual `PATH`.
 pub const GNU_GO: &str =
     "env PATH=/usr/games:/usr/bin:/usr/local/bin gnugo --mode gtp --level 1 --seed 1 --never-resign";
-
-/// Generous, for a loaded machine: no passing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// An empty folder to run in.
 pub struct Folder(TempDir);
@@ -53,7 +45,7 @@ impl Folder {
 
     /// Starts `xo-user` with `first` as they are, then `rest` split at spaces.
     pub fn start(&self, first: &[&str], rest: &str) -> Child {
-        let mut command = Command::new(XO_USER);
+        let mut command = XO_USER.command("");
         command
             .args(first)
             .args(rest.split_whitespace())
@@ -143,13 +135,4 @@ impl Run {
 
 pub fn press_ctrl_c(child: &Child) {
     kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
-}
-
-#[track_caller]
-pub fn wait_until(mut condition: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !condition() {
-        assert!(started.elapsed() < PATIENCE, "the condition never held");
-        thread::sleep(Duration::from_millis(5));
-    }
 }

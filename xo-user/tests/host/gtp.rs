@@ -2,10 +2,7 @@
 
 //! `xo-user gtp`, as a controller sees it.
 
-#[path = "support/contest.rs"]
-mod contest;
-
-use contest::Folder;
+use crate::folder::Folder;
 
 /// Runs lines of the form `command -> reply`, in which `|` stands for a line break.
 #[track_caller]
@@ -106,7 +103,7 @@ fn the_goal_follows_the_size_unless_it_was_given() {
     assert!(rules("--goal 4", "boardsize 3").starts_with("? unacceptable size"));
     folder
         .run(&["gtp"], "--size 9")
-        .failed_with(1, "size 9 is out of range");
+        .failed_with(2, "it must be 3 to 8");
     folder
         .run(&["gtp"], "--engine alpha")
         .failed_with(2, "alpha");

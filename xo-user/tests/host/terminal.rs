@@ -2,33 +2,23 @@
 
 //! However the full screen ends, the terminal is as it was.
 
-#[path = "support/pty.rs"]
-mod pty;
-
-use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
 use kxo_terminal::{Mouse, Screen};
+use kxo_testing::pty::*;
 use nix::sys::signal::Signal;
-use pty::*;
 
-const CLIENT: &str = env!("CARGO_BIN_EXE_xo-user");
-
-fn start(mut command: Command) -> Pty {
-    // The scripts find the client by name: its path may have spaces.
-    let folder = Path::new(CLIENT).parent().unwrap().display();
-    command.env("PATH", format!("{folder}:{}", env::var("PATH").unwrap()));
-    let mut pty = Pty::spawn(command, 80, 24);
-    pty.wait_for("q quit");
-    assert!(!pty.is_restored());
-    pty
-}
+use crate::XO_USER;
 
 fn shell(options: &str, script: &str) -> Pty {
     let mut command = Command::new("bash");
     command.args([options, script]);
-    start(command)
+    command.env("PATH", XO_USER.search_path());
+    let mut pty = Pty::spawn(command, 80, 24);
+    pty.wait_for("q quit");
+    assert!(!pty.is_restored());
+    pty
 }
 
 #[test]

@@ -2,42 +2,24 @@
 
 //! The keys of the full-screen commands, on the real binary with `--user`.
 
-#[path = "support/hints.rs"]
-mod hints;
-#[path = "support/pty.rs"]
-mod pty;
-
 use std::fs;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use pty::*;
+use kxo_testing::hints;
+use kxo_testing::pty::*;
 
-fn client(args: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_xo-user"));
-    command.args(args.split(' '));
-    command
-}
-
-fn start(args: &str) -> Pty {
-    let mut pty = Pty::spawn(client(args), 80, 40);
-    pty.wait_for("q quit");
-    pty
-}
-
-fn piped(args: &str) -> String {
-    String::from_utf8(client(args).output().unwrap().stdout).unwrap()
-}
+use crate::XO_USER;
 
 #[test]
 fn ctrl_q_prints_the_last_sixteen_games() {
-    let mut pty = start("--user --seed 9 --tick-ms 1");
+    let mut pty = XO_USER.screen("--user --seed 9 --tick-ms 1");
     pty.wait_until("17 games", |pty| pty.number_after("Score · ") > Some(16));
     pty.send(CTRL_Q);
     assert!(pty.wait_exit().success() && pty.is_restored());
 
     let last = pty.number_after("Game ").unwrap() + 15;
-    let all = piped(&format!("history --user --seed 9 --games {last}"));
+    let all = XO_USER.stdout(&format!("history --user --seed 9 --games {last}"));
     let expected: Vec<_> = all.lines().skip(2 * (last as usize - 16)).collect();
     assert_eq!(
         pty.screen().contents().lines().collect::<Vec<_>>(),
@@ -48,14 +30,14 @@ fn ctrl_q_prints_the_last_sixteen_games() {
 #[test]
 fn with_a_limit_the_screen_closes_and_prints_those_games() {
     let args = "--user --seed 9 --tick-ms 0 --games 3";
-    let mut pty = Pty::spawn(client(args), 80, 24);
+    let mut pty = Pty::spawn(XO_USER.command(args), 80, 24);
     assert!(pty.wait_exit().success() && pty.is_restored());
-    assert_eq!(pty.text().trim_end(), piped(args).trim_end());
+    assert_eq!(pty.text().trim_end(), XO_USER.stdout(args).trim_end());
 }
 
 #[test]
 fn with_the_display_off_games_go_on_unseen() {
-    let mut pty = start("--user --tick-ms 1");
+    let mut pty = XO_USER.screen("--user --tick-ms 1");
     pty.send(CTRL_P);
     pty.wait_for("Games go on unseen");
     let games = pty.number_after("Score · ");
@@ -67,7 +49,7 @@ fn with_the_display_off_games_go_on_unseen() {
 
 #[test]
 fn while_frozen_only_the_clock_is_sent() {
-    let mut pty = start("--user --tick-ms 10000");
+    let mut pty = XO_USER.screen("--user --tick-ms 10000");
     pty.send(" ");
     pty.wait_for("frozen");
     let top_line = |pty: &Pty| pty.text().lines().next().unwrap().to_owned();
@@ -84,7 +66,7 @@ fn while_frozen_only_the_clock_is_sent() {
 #[test]
 fn games_flat_out_get_at_most_thirty_frames_a_second() {
     let started = Instant::now();
-    let mut pty = start("--user --tables 256 --tick-ms 0");
+    let mut pty = XO_USER.screen("--user --tables 256 --tick-ms 0");
     // Each frame ends by hiding the cursor.
     let frames = |pty: &Pty| {
         pty.output
@@ -98,11 +80,11 @@ fn games_flat_out_get_at_most_thirty_frames_a_second() {
 
 #[test]
 fn steps_play_the_game_one_move_at_a_time() {
-    let game = piped("history --user --seed 4 --games 1");
+    let game = XO_USER.stdout("history --user --seed 4 --games 1");
     let moves: Vec<_> = game.lines().nth(1).unwrap()["Moves: ".len()..]
         .split(" -> ")
         .collect();
-    let mut pty = start("--user --seed 4 --tick-ms 10000");
+    let mut pty = XO_USER.screen("--user --seed 4 --tick-ms 10000");
     for played in 1..=moves.len() {
         pty.send("s");
         pty.wait_for(&format!(" {}  ", moves[..played].join(" ")));
@@ -113,7 +95,7 @@ fn steps_play_the_game_one_move_at_a_time() {
 
 #[test]
 fn keys_change_the_settings_and_the_next_games_follow_them() {
-    let mut pty = start("--user");
+    let mut pty = XO_USER.screen("--user");
     for (keys, shown) in [
         ("-", "tick 500 ms"),
         ("oo", "O random vs X negamax"),
@@ -134,7 +116,7 @@ fn keys_change_the_settings_and_the_next_games_follow_them() {
 
 #[test]
 fn every_table_can_be_reached_and_zoomed_in_on() {
-    let mut pty = start("--user --tables 256 --tick-ms 0");
+    let mut pty = XO_USER.screen("--user --tables 256 --tick-ms 0");
     pty.send(&format!("{PAGE_DOWN}{DOWN}{RIGHT}\r"));
     pty.wait_for("Table 36 · game");
     pty.send(&format!("\r{END}"));
@@ -143,7 +125,7 @@ fn every_table_can_be_reached_and_zoomed_in_on() {
 
 #[test]
 fn a_game_from_the_history_is_replayed_to_its_end() {
-    let mut pty = start("--user --tick-ms 0");
+    let mut pty = XO_USER.screen("--user --tick-ms 0");
     pty.wait_until("a game", |pty| pty.number_after("Score · ") > Some(0));
     pty.send(&format!("h{END}\r"));
     for text in ["Game 1, table 0", "O wins in 5", "has won", "★"] {
@@ -160,7 +142,7 @@ fn sgf_files_of_any_size_are_replayed_and_their_text_stays_text() {
     let games = "(;SZ[3]RU[mnk k=3]PB[a\x1b[2Jb];B[bb];W[bc];B[ac];W[ca];B[aa];W[ab];B[cc])\r\n\
                  (;SZ[8]RU[mnk k=5]RE[B+R];B[bd];W[aa];B[cd];W[ha];B[dd];W[ah];B[ed];W[])";
     fs::write(&file, games).unwrap();
-    let mut pty = start(&format!("replay {}", file.display()));
+    let mut pty = XO_USER.screen(&format!("replay {}", file.display()));
     pty.wait_for("O a [2Jb vs X");
     pty.send("\r");
     pty.wait_for("2 X B1 ★ O wins in 5");
@@ -171,7 +153,7 @@ fn sgf_files_of_any_size_are_replayed_and_their_text_stays_text() {
 
 #[test]
 fn a_person_moves_by_name_by_arrows_and_by_mouse_and_takes_it_back() {
-    let mut pty = start("play --user --size 8 --engine random --seed 1");
+    let mut pty = XO_USER.screen("play --user --size 8 --engine random --seed 1");
     let your_move = |pty: &mut Pty, stones: usize| {
         pty.wait_until("your move", |pty| {
             let text = pty.text();
@@ -210,7 +192,7 @@ fn a_person_moves_by_name_by_arrows_and_by_mouse_and_takes_it_back() {
 
 #[test]
 fn following_the_hints_beats_negamax() {
-    let mut pty = start("play --user --engine negamax");
+    let mut pty = XO_USER.screen("play --user --engine negamax");
     hints::win_by_the_hints(&mut pty);
     pty.send("n");
     pty.wait_for("X played");
@@ -221,7 +203,8 @@ fn following_the_hints_beats_negamax() {
 
 #[test]
 fn keys_work_while_the_ai_thinks() {
-    let mut pty = start("play --user --size 8 --side x --engine negamax --think-ms 9999999");
+    let mut pty =
+        XO_USER.screen("play --user --size 8 --side x --engine negamax --think-ms 9999999");
     pty.wait_for("O to move");
     pty.send("a1");
     pty.wait_for("It is not your move");

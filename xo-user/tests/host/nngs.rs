@@ -2,13 +2,9 @@
 
 //! `xo-user nngs` against scripted servers.
 
-#[path = "support/contest.rs"]
-mod contest;
-#[path = "support/nngs.rs"]
-mod server;
-
-use contest::{finish, press_ctrl_c, Folder, Run, XO_USER};
-use server::{relay, Peer};
+use crate::folder::{finish, press_ctrl_c, Folder, Run};
+use crate::nngs_server::{relay, Peer};
+use crate::XO_USER;
 
 const GUEST: &str = "Login: $\n> alice\n#> $\n> set client true\n1 5";
 

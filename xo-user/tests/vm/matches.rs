@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! `xo-user match` against the loaded module. `make test` runs this in the VM.
+//! `xo-user match` against the loaded module.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Output, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kxo_core::engine::{MoveList, Player, Side};
 use kxo_core::uapi::{self, FROM_USER, PLAYER_OTHER};
@@ -14,24 +13,22 @@ use nix::sys::signal::{kill, Signal};
 use nix::unistd::Pid;
 use serde_json::Value;
 
-/// The fields are dropped in this order.
+use crate::XO_USER;
+
+/// The device is closed before the module is unloaded.
 struct Module {
     device: Device,
     _loaded: Loaded,
-    _alone: MutexGuard<'static, ()>,
 }
 
 impl Module {
     fn load(parameters: &str) -> Self {
-        static ALONE: Mutex<()> = Mutex::new(());
-        let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
         let _loaded = Loaded::new(&format!(
             "seed=1 mcts_iterations=5000 negamax_depth=4 {parameters}"
         ));
         Self {
             device: Device::open().unwrap(),
             _loaded,
-            _alone,
         }
     }
 
@@ -44,8 +41,8 @@ impl Module {
 }
 
 fn command(a: &str, b: &str, options: &str) -> Command {
-    let mut command = Command::new("xo-user");
-    command.args(["match", a, b]).args(options.split(' '));
+    let mut command = XO_USER.command("match");
+    command.args([a, b]).args(options.split(' '));
     command.args("--json --no-sgf --seed 1 --timeout-ms 120000".split(' '));
     command
 }

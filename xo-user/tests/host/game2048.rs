@@ -2,33 +2,19 @@
 
 //! `xo-user 2048`, as scripts and people use it.
 
-#[path = "support/pty.rs"]
-mod pty;
-
-use std::process::{Command, Output};
+use std::process::Command;
 use std::thread;
 
+use kxo_testing::pty::{self, Pty};
 use nix::sched::{sched_getcpu, sched_setaffinity, CpuSet};
 use nix::sys::signal::Signal;
 use nix::unistd::{pipe, Pid};
 use serde_json::Value;
 
-use pty::Pty;
+use crate::XO_USER;
 
 fn command(options: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_xo-user"));
-    command.arg("2048").args(options.split_whitespace());
-    command
-}
-
-fn run(options: &str) -> Output {
-    command(options).output().unwrap()
-}
-
-fn stdout(options: &str) -> String {
-    let output = run(options);
-    assert!(output.status.success(), "{output:?}");
-    String::from_utf8(output.stdout).unwrap()
+    XO_USER.command(&format!("2048 {options}"))
 }
 
 /// Each game's `seed`, `moves`, `score` and `max_tile`: all that doesn't depend on a clock.
@@ -39,7 +25,7 @@ fn games(options: &str) -> Vec<[u64; 4]> {
         assert!(game["think_ms"].is_f64(), "{line}");
         ["seed", "moves", "score", "max_tile"].map(|field| game[field].as_u64().unwrap())
     };
-    let lines = stdout(&format!("--json {options}"));
+    let lines = XO_USER.stdout(&format!("2048 --json {options}"));
     lines.lines().map(parse).collect()
 }
 
@@ -88,13 +74,15 @@ fn the_summary_counts_the_same_games_as_json() {
     let options = "--player RANDOM --seed 1 --games 50";
     let reached = games(options).iter().filter(|game| game[3] >= 128).count();
     let line = format!("  128  {reached:>7}  {:>4}.0%\n", 2 * reached);
-    let summary = stdout(options);
+    let summary = XO_USER.stdout(&format!("2048 {options}"));
     assert!(summary.contains(&line), "{summary}");
 }
 
 #[test]
 fn without_a_terminal_one_game_is_summed_up() {
-    assert!(stdout("--player random --seed 4").contains("games   1, seed 4\n"));
+    assert!(XO_USER
+        .stdout("2048 --player random --seed 4")
+        .contains("games   1, seed 4\n"));
 }
 
 #[test]
@@ -119,7 +107,7 @@ fn a_bad_option_is_named() {
         "--seed x",
         "--depth 3",
     ] {
-        let output = run(options);
+        let output = command(options).output().unwrap();
         let error = String::from_utf8_lossy(&output.stderr);
         let first_line = error.lines().next().unwrap_or_default();
         assert_eq!(output.status.code(), Some(2), "{options}");
@@ -143,7 +131,7 @@ fn a_closed_pipe_ends_a_long_batch_quietly() {
 
 #[test]
 fn a_batch_shows_its_progress_on_a_terminal() {
-    Pty::spawn(command("--games 7 --time-ms 60000"), 80, 24).wait_for("0/7 games in 0:");
+    Pty::spawn(command("--games 7 --time-ms 60000"), 80, 24).wait_for(" s: 0/7 games");
 }
 
 #[test]

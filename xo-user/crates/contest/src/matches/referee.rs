@@ -29,7 +29,7 @@ pub struct Played {
 /// Why a game stopped before the board decided it.
 enum Halt {
     Resigned(Side),
-    /// This side did this.
+    /// The side that loses, and what it did wrong.
     Forfeit(Side, String),
     Interrupted,
     /// The referee can't go on.
@@ -42,8 +42,8 @@ impl From<anyhow::Error> for Halt {
     }
 }
 
-/// Both players, ready to play.
-pub struct Court<'m> {
+/// Runs games between the two players, and decides how each ended.
+pub struct Referee<'m> {
     terms: &'m Terms,
     interrupt: &'m Interrupt,
     /// A, then B.
@@ -59,7 +59,7 @@ enum Contestant<'m> {
     Gtp(&'m CommandLine, Option<Program>),
 }
 
-impl<'m> Court<'m> {
+impl<'m> Referee<'m> {
     pub fn new(terms: &'m Terms, interrupt: &'m Interrupt) -> Result<Self> {
         let table = terms
             .has_kernel()
@@ -67,17 +67,17 @@ impl<'m> Court<'m> {
             .transpose()?;
         let [a, b] = terms.entrants.each_ref().map(|entrant| -> Result<_> {
             Ok(match &entrant.kind {
-                &Kind::BuiltIn(algorithm, mut limits) => {
+                &Kind::BuiltIn(player, mut limits) => {
                     limits.time_ms = limits.time_ms.or(terms.time_ms);
                     if limits.time_ms.is_none() {
                         // No clock can come later, so no more memory is needed than for these.
                         limits.iterations.get_or_insert(DEFAULT_ITERATIONS);
                     }
-                    Contestant::BuiltIn(BuiltIn::new(algorithm, limits, terms.rules))
+                    Contestant::BuiltIn(BuiltIn::new(player, limits, terms.rules)?)
                 }
                 Kind::Kernel(player) => {
-                    let usual = table.as_ref().map(Table::usual_player);
-                    Contestant::Kernel(player.or(usual).expect("the table is open"))
+                    let default = table.as_ref().map(Table::default_player);
+                    Contestant::Kernel(player.or(default).expect("the table is open"))
                 }
                 Kind::Gtp(line) => {
                     Contestant::Gtp(line, Some(Program::start(line, terms.patience, interrupt)?))
@@ -112,18 +112,18 @@ impl<'m> Court<'m> {
         played.game.info.name = format!("game {number}");
         played.game.info.players = Side::BOTH.map(|side| names[played.entrant(side)].clone());
 
-        played.game.info.ending = match self.referee(&mut played) {
+        played.game.info.ending = match self.run(&mut played) {
             Ok(()) => played.game.position().outcome().map(Ending::from),
             Err(Halt::Resigned(side)) => Some(Ending::Resignation(side.other())),
             // A wait that was cut short is nobody's fault.
             Err(_) if self.interrupt.is_raised() => return Ok(None),
             Err(Halt::Interrupted) => return Ok(None),
             Err(Halt::Failed(error)) => return Err(error),
-            Err(Halt::Forfeit(side, deed)) => {
+            Err(Halt::Forfeit(side, fault)) => {
                 if let Contestant::Gtp(_, program) = &mut self.players[played.entrant(side)] {
                     *program = None;
                 }
-                played.game.info.comment = format!("{} {deed}", convert::color(side));
+                played.game.info.comment = format!("{} {fault}", convert::color(side));
                 Some(Ending::Forfeit(side.other()))
             }
         };
@@ -141,7 +141,7 @@ impl<'m> Court<'m> {
         game
     }
 
-    fn referee(&mut self, played: &mut Played) -> Result<(), Halt> {
+    fn run(&mut self, played: &mut Played) -> Result<(), Halt> {
         for side in Side::BOTH {
             self.prepare(played, side)?;
         }
@@ -180,7 +180,7 @@ impl<'m> Court<'m> {
         match slot.as_mut().map(|program| tell(program, side, Some(cell))) {
             // The result stands, but the next game needs an engine that works.
             Some(Err(_)) if played.game.position().outcome().is_some() => *slot = None,
-            Some(Err(error)) => return Err(blame(side.other())(error)),
+            Some(Err(error)) => return Err(forfeit(side.other())(error)),
             _ => {}
         }
         Ok(())
@@ -200,16 +200,16 @@ impl<'m> Court<'m> {
         let program = slot.insert(program);
         program
             .new_game(rules.size(), Some(rules.goal()))
-            .map_err(blame(side))?;
+            .map_err(forfeit(side))?;
         if seconds > 0 {
             program
                 .offer(&format!("time_settings 0 {seconds} 1"))
-                .map_err(blame(side))?;
+                .map_err(forfeit(side))?;
         }
         let mut opening = played.game.moves().iter();
         opening
             .try_for_each(|m| tell(program, m.side, m.cell))
-            .map_err(blame(side))
+            .map_err(forfeit(side))
     }
 
     fn choose(&mut self, played: &Played, side: Side) -> Result<Cell, Halt> {
@@ -228,7 +228,7 @@ impl<'m> Court<'m> {
             (Contestant::Gtp(_, Some(program)), _) => {
                 match program
                     .genmove(convert::color(side), gtp_time)
-                    .map_err(blame(side))?
+                    .map_err(forfeit(side))?
                 {
                     Move::Stone(at) => convert::cell(at)
                         .ok_or_else(|| illegal(side, format!("{at} is not on the board"))),
@@ -258,7 +258,7 @@ fn tell(program: &mut Program, side: Side, cell: Option<Cell>) -> Result<(), Cli
     program.play(convert::color(side), played)
 }
 
-fn blame(side: Side) -> impl Fn(ClientError) -> Halt {
+fn forfeit(side: Side) -> impl Fn(ClientError) -> Halt {
     move |error| Halt::Forfeit(side, error.to_string())
 }
 

@@ -3,29 +3,19 @@
 //! The output for scripts, from the real binary with `--user`.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Command, Output, Stdio};
+use std::process::Stdio;
 
 use kxo_core::engine::{Cell, Outcome, Position, Rules, Side};
 use serde_json::{json, Value};
 
-fn client(args: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_xo-user"));
-    command.args(args.split_whitespace());
-    command
-}
+use crate::XO_USER;
 
+/// What the client prints. It must succeed, and say nothing on standard error.
 fn stdout(args: &str) -> String {
-    let Output {
-        status,
-        stdout,
-        stderr,
-    } = client(args).output().unwrap();
-    assert!(
-        status.success() && stderr.is_empty(),
-        "{args}: {}",
-        String::from_utf8_lossy(&stderr)
-    );
-    String::from_utf8(stdout).unwrap()
+    let output = XO_USER.command(args).output().unwrap();
+    let quiet_success = output.status.success() && output.stderr.is_empty();
+    assert!(quiet_success, "{args}: {output:?}");
+    String::from_utf8(output.stdout).unwrap()
 }
 
 fn objects(args: &str) -> Vec<Value> {
@@ -142,7 +132,7 @@ fn a_closed_pipe_ends_it_quietly_even_while_nothing_happens() {
         "--user --json --tick-ms 10000",
         "history --user --sgf --games 999999",
     ] {
-        let mut command = client(args);
+        let mut command = XO_USER.command(args);
         let mut child = command
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -179,7 +169,7 @@ fn mistakes_name_their_cause_and_have_their_status() {
             r"xo-user: /no/such\u{1b}.sgf: ",
         ),
     ] {
-        let output = client(args).output().unwrap();
+        let output = XO_USER.command(args).output().unwrap();
         let message = String::from_utf8_lossy(&output.stderr);
         assert_eq!(output.status.code(), Some(status), "{args}: {message}");
         assert!(

@@ -12,8 +12,8 @@ use std::process::{Command, Stdio};
 const NEEDS_MODULE: &str = "<!-- needs the module -->";
 
 const PAGES: &[&str] = &[
-    include_str!("../../../README.md"),
-    include_str!("../../../Documentation/usage.md"),
+    include_str!("../../../../README.md"),
+    include_str!("../../../../Documentation/usage.md"),
 ];
 
 /// The blocks that need the module, or those that don't.

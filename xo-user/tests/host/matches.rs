@@ -2,13 +2,13 @@
 
 //! `xo-user match`, with good players and with bad ones.
 
-#[path = "support/contest.rs"]
-mod contest;
-
 use std::fs;
 
-use contest::{finish, press_ctrl_c, wait_until, Folder, XO_USER};
+use kxo_testing::wait_until;
 use serde_json::{json, Value};
+
+use crate::folder::{finish, press_ctrl_c, Folder};
+use crate::XO_USER;
 
 fn play(folder: &Folder, a: &str, b: &str, options: &str) -> Value {
     let run = folder.run(&["match", a, b, "--json", "--seed", "7"], options);
@@ -217,8 +217,8 @@ fn a_match_that_cannot_be_played_says_why_and_leaves_nothing() {
         ("mctz", "", 1, "cannot start \"mctz\""),
         ("mcts:depth=3", "", 2, "mcts has no limit \"depth\""),
         ("kernel", "--size 5", 1, "4x4 only"),
-        ("mcts", "--goal 5", 1, "goal 5 is out of range"),
-        ("mcts", "--opening 5", 1, "must be 0 to 4"),
+        ("mcts", "--goal 5", 2, "goal 5 is out of range"),
+        ("mcts", "--opening 5", 2, "must be 0 to 4"),
         ("mcts", "--games 0", 2, "--games"),
         ("mcts", "--sgf /dev/null/games", 1, "cannot make the folder"),
     ] {

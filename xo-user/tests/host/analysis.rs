@@ -3,23 +3,15 @@
 //! `xo-user solve` and `xo-user bench`, run as a user runs them.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
-fn xo_user(args: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_xo-user"));
-    command.args(args.split_whitespace());
-    command
-}
+use kxo_testing::stdout;
 
-fn stdout(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-    String::from_utf8(output.stdout).unwrap()
-}
+use crate::XO_USER;
 
 #[test]
 fn solve_gives_the_distance_of_every_first_move() {
-    let report = stdout(&mut xo_user("solve"));
+    let report = XO_USER.stdout("solve");
     let lines: Vec<_> = report.lines().collect();
     assert_eq!(lines[0], "4x4, goal 3, O to move: win in 5 plies");
     assert_eq!(lines.len(), 17);
@@ -42,14 +34,14 @@ A3  loss in 2 plies
 B3  loss in 2 plies
 C3  loss in 2 plies
 ";
-    assert_eq!(stdout(&mut xo_user("solve --size 3 A1 A2 B1 B2")), expected);
+    assert_eq!(XO_USER.stdout("solve --size 3 A1 A2 B1 B2"), expected);
 }
 
 #[test]
 fn solve_takes_moves_as_people_write_them() {
-    let expected = stdout(&mut xo_user("solve B2 C2 C3"));
+    let expected = XO_USER.stdout("solve B2 C2 C3");
     for moves in ["b2 c2 c3", "B2,C2, C3", "B2 -> C2 -> C3\r\n"] {
-        assert_eq!(stdout(xo_user("solve").arg(moves)), expected);
+        assert_eq!(stdout(XO_USER.command("solve").arg(moves)), expected);
     }
 }
 
@@ -61,8 +53,8 @@ fn solve_says_how_a_finished_game_ended() {
     ] {
         let args = format!("solve --size 3 {moves}");
         let expected = format!("3x3, goal 3, game over: {ending}\n");
-        assert_eq!(stdout(&mut xo_user(&args)), expected);
-        assert_eq!(stdout(xo_user(&args).arg("--value-only")), value);
+        assert_eq!(XO_USER.stdout(&args), expected);
+        assert_eq!(stdout(XO_USER.command(&args).arg("--value-only")), value);
     }
 }
 
@@ -77,7 +69,7 @@ fn solve_proves_the_published_values() {
         ("--size 6 --goal 5", "draw\n"),
         ("--size 7", "draw\n"),
     ] {
-        let found = stdout(&mut xo_user(&format!("solve --value-only {args}")));
+        let found = XO_USER.stdout(&format!("solve --value-only {args}"));
         assert_eq!(found, value, "{args}");
     }
 }
@@ -89,7 +81,7 @@ fn solve_names_what_is_wrong() {
         ("E1", "move 1: E1 is not on the board"),
         ("B2 Z9", "move 2: \"Z9\" is not a cell from A1 to D4"),
         ("A1 A2 B1 B2 C1 C2", "move 6: the game is over before C2"),
-        ("--size 9", "size 9 is out of range: it must be 3 to 8"),
+        ("--size 9", "'9' for '--size <N>': it must be 3 to 8"),
         ("--size 300", "'300' for '--size <N>'"),
         ("--size -1", "'-1' for '--size <N>'"),
         (
@@ -97,7 +89,7 @@ fn solve_names_what_is_wrong() {
             "goal 5 is out of range: on 4x4 it must be 3 to 4",
         ),
     ] {
-        let output = xo_user(&format!("solve {args}")).output().unwrap();
+        let output = XO_USER.command(&format!("solve {args}")).output().unwrap();
         let error = String::from_utf8_lossy(&output.stderr);
         assert!(!output.status.success() && output.stdout.is_empty());
         assert!(error.contains(cause), "{args}: {error}");
@@ -106,7 +98,7 @@ fn solve_names_what_is_wrong() {
 
 #[test]
 fn a_long_proof_shows_progress() {
-    let mut command = xo_user("solve --size 8 --value-only");
+    let mut command = XO_USER.command("solve --size 8 --value-only");
     let mut solver = command.stderr(Stdio::piped()).spawn().unwrap();
     let line = BufReader::new(solver.stderr.take().unwrap()).lines().next();
     solver.kill().unwrap();
@@ -119,6 +111,6 @@ fn a_long_proof_shows_progress() {
 /// must leave it alone.
 #[test]
 fn bench_counts_the_same_nodes_everywhere() {
-    let report = stdout(&mut xo_user("bench"));
+    let report = XO_USER.stdout("bench");
     assert_eq!(report.lines().last(), Some("Total nodes: 1034108"));
 }

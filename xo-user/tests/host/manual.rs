@@ -2,14 +2,11 @@
 
 //! The manual's examples, the help, the completions and the manual pages.
 
-#[path = "support/console.rs"]
-mod console;
+use std::fs;
 
-use std::path::Path;
-use std::process::Command;
-use std::{env, fs};
+use kxo_testing::{console, stdout};
 
-const CLIENT: &str = env!("CARGO_BIN_EXE_xo-user");
+use crate::XO_USER;
 
 const COMMANDS: [&str; 12] = [
     "watch",
@@ -26,16 +23,9 @@ const COMMANDS: [&str; 12] = [
     "man",
 ];
 
-fn stdout(args: &[&str]) -> String {
-    let output = Command::new(CLIENT).args(args).output().unwrap();
-    assert!(output.status.success(), "{args:?}: {output:?}");
-    String::from_utf8(output.stdout).unwrap()
-}
-
 #[test]
 fn the_examples_print_what_the_manual_shows() {
-    let folder = Path::new(CLIENT).parent().unwrap().display();
-    let path = format!("{folder}:{}", env::var("PATH").unwrap());
+    let path = XO_USER.search_path();
     for block in console::blocks(false) {
         console::run(block, path.as_ref());
     }
@@ -52,22 +42,25 @@ fn a_stale_example_is_noticed() {
 #[test]
 fn every_command_has_examples_a_manual_page_and_completions() {
     let folder = tempfile::tempdir().unwrap();
-    stdout(&["man", folder.path().to_str().unwrap()]);
-    let scripts = ["bash", "zsh", "fish"].map(|shell| stdout(&["completions", shell]));
+    stdout(XO_USER.command("man").arg(folder.path()));
+    let scripts =
+        ["bash", "zsh", "fish"].map(|shell| XO_USER.stdout(&format!("completions {shell}")));
     for command in COMMANDS {
         assert!(
-            stdout(&[command, "--help"]).contains("Example"),
+            XO_USER
+                .stdout(&format!("{command} --help"))
+                .contains("Example"),
             "{command}"
         );
         let page = fs::read_to_string(folder.path().join(format!("xo-user-{command}.1")));
         assert!(page.unwrap().contains(".SH SYNOPSIS"), "{command}");
         assert!(scripts.iter().all(|script| script.contains(command)));
     }
-    assert!(stdout(&["man"]).contains(r"\-\-tick\-ms"));
+    assert!(XO_USER.stdout("man").contains(r"\-\-tick\-ms"));
 }
 
 #[test]
 fn the_version_is_the_packages() {
     let version = concat!("xo-user ", env!("CARGO_PKG_VERSION"), "\n");
-    assert_eq!(stdout(&["--version"]), version);
+    assert_eq!(XO_USER.stdout("--version"), version);
 }
