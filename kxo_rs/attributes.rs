@@ -7,9 +7,9 @@ use core::fmt::{self, Write};
 use kernel::page::PAGE_SIZE;
 use kernel::prelude::*;
 
-use crate::engine::load::ShowLoad;
-use crate::engine::referee::Setting;
 use crate::engine::{PackedBoard, Player, Side};
+use crate::referee::load::ShowLoad;
+use crate::referee::Setting;
 use crate::state::Kxo;
 use crate::sys::sysfs::Attribute;
 use crate::uapi::text::{self, BadText};

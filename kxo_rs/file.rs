@@ -10,8 +10,8 @@ use kernel::sync::poll::PollTable;
 use kernel::sync::Arc;
 use kernel::uaccess::{UserSliceReader, UserSliceWriter};
 
-use crate::engine::referee::FileId;
 use crate::readers::Reader;
+use crate::referee::FileId;
 use crate::state::{Kxo, State};
 use crate::sys::chrdev::{Operations, READABLE, WRITABLE};
 use crate::sys::records::bytes_of;

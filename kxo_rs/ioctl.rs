@@ -10,10 +10,10 @@ use kernel::transmute::{AsBytes, FromBytes};
 use kernel::uaccess::UserSlice;
 
 use crate::arena::Arena;
-use crate::engine::referee::{Refusal, Setting};
 use crate::engine::search::{Request, Search};
 use crate::engine::{PackedBoard, Player, Side};
 use crate::file::OpenFile;
+use crate::referee::{Refusal, Setting};
 use crate::state::{Kxo, State};
 use crate::sys::records::bytes_of;
 use crate::uapi::{ioctl, Game, HistoryRequest, SearchRequest, TableState};

@@ -6,7 +6,7 @@
 //!
 //! 1. [`pacer`]: the hrtimer fires and a worker is queued.
 //! 2. [`worker`]: it searches a copy of the board, with no lock held.
-//! 3. [`engine::referee`]: the table accepts the move.
+//! 3. [`referee`]: the table accepts the move.
 //! 4. [`readers`]: the event goes into each open file's kfifo.
 //! 5. [`file`](mod@file): `read` copies it to user space.
 //!
@@ -28,6 +28,8 @@ mod ioctl;
 mod pacer;
 mod params;
 mod readers;
+#[allow(dead_code)]
+pub mod referee;
 mod state;
 #[allow(unsafe_code)]
 mod sys;
@@ -37,9 +39,9 @@ mod worker;
 
 use kernel::prelude::*;
 
-use engine::referee::Setup;
 use file::OpenFile;
 use pacer::{Pacer, Running};
+use referee::Setup;
 use state::Kxo;
 use sys::{chrdev, class};
 

@@ -6,7 +6,7 @@ use core::ops::RangeInclusive;
 
 use kernel::prelude::*;
 
-use crate::engine::referee::{Setting, Settings, Setup};
+use crate::referee::{Setting, Settings, Setup};
 use crate::sys;
 use crate::sys::param::{text_params, TextParam};
 use crate::uapi::text::{self, BadText};

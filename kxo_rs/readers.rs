@@ -4,7 +4,7 @@
 
 use kernel::prelude::*;
 
-use crate::engine::referee::{Audience, FileId, Recipients};
+use crate::referee::{Audience, FileId, Recipients};
 use crate::sys::kfifo::Kfifo;
 use crate::uapi::{Event, FIFO_EVENTS, MAX_OPEN_FILES};
 

@@ -13,9 +13,9 @@ use kernel::sync::poll::PollCondVarBox;
 use kernel::sync::{new_mutex, Arc, Mutex, MutexGuard};
 use kernel::time::{Instant, Monotonic};
 
-use crate::engine::referee::{Referee, Refusal, Setup, Table};
 use crate::pacer::Pacer;
 use crate::readers::{Readers, Wake};
+use crate::referee::{Referee, Refusal, Setup, Table};
 use crate::uapi::{Game, Stats, HISTORY_GAMES};
 
 /// What the device, the sysfs files and the workers share.

@@ -8,10 +8,10 @@ use kernel::task::might_sleep;
 use kernel::workqueue::{impl_has_work, new_work, Work, WorkItem};
 
 use crate::arena::Arena;
-use crate::engine::referee::{Job, Served};
 use crate::engine::search::Search;
 use crate::engine::Cell;
 use crate::readers::Wake;
+use crate::referee::{Job, Served};
 use crate::state::{Kxo, State};
 
 /// A worker goes back to the queue after this long, so that the queue can be frozen for a suspend.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! The game, its players and its referee.
+//! The game and its players.
 //!
 //! This folder is compiled into both the module and the client, so it has no `unsafe`, no floats
 //! and no dependencies. It neither allocates nor reads a clock: callers lend memory and tell the
@@ -8,12 +8,10 @@
 
 mod bitboard;
 mod cell;
-pub mod load;
 mod move_list;
 mod packed;
 mod player;
 mod position;
-pub mod referee;
 mod rng;
 mod rules;
 pub mod search;
@@ -28,3 +26,7 @@ pub use position::{IllegalMove, Outcome, Position};
 pub use rng::Rng;
 pub use rules::{BadRules, Rules};
 pub use side::Side;
+
+// Programs may also name these two by their paths in this module.
+#[doc(hidden)]
+pub use crate::referee::{self, load};

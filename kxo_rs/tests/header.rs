@@ -8,8 +8,8 @@ use std::io::Write;
 use std::mem::{offset_of, size_of, size_of_val};
 use std::process::{Command, Stdio};
 
-use kxo_core::engine::referee::Setting;
 use kxo_core::engine::{PackedBoard, Player, Side};
+use kxo_core::referee::Setting;
 use kxo_core::uapi::{self, ioctl, Event, Game, TableState};
 
 const HEADER: &str = include_str!("../uapi/kxo.h");
@@ -42,6 +42,10 @@ fn layouts() -> Facts {
     record!(kxo_stats = Stats: seed games wins draws starter_wins player_wins moves searches search_ns
         load timer_wakeups flags tables workers open_files);
     record!(kxo_search = SearchRequest: seed nodes ns board iterations side goal player depth cell reserved);
+    record!(kxo_player = PlayerStats: player load searches search_ns games wins cpu);
+    record!(kxo_delays = Delays: count median_ns p99_ns worst_ns);
+    record!(kxo_latency = Latency: timer queue);
+    record!(kxo_traffic = Traffic: moves events bytes reads writes ioctls wakeups);
     facts
         .into_iter()
         .map(|(c, value)| (c, value as u64))
@@ -70,7 +74,9 @@ fn constants() -> Facts {
         IOC_HISTORY = ioctl::HISTORY, IOC_FLAGS = ioctl::FLAGS, IOC_SIT = ioctl::SIT,
         IOC_LEAVE = ioctl::LEAVE, IOC_TABLE = ioctl::TABLE, IOC_STATS = ioctl::STATS,
         IOC_GET_SETTINGS = ioctl::GET_SETTINGS, IOC_SET_SETTINGS = ioctl::SET_SETTINGS,
-        IOC_STEP = ioctl::STEP, IOC_SEARCH = ioctl::SEARCH,
+        IOC_STEP = ioctl::STEP, IOC_SEARCH = ioctl::SEARCH, IOC_PLAYER = ioctl::PLAYER,
+        IOC_LATENCY = ioctl::LATENCY, IOC_TRAFFIC = ioctl::TRAFFIC,
+        NO_CPU = uapi::PlayerStats::NO_CPU,
     }
     for setting in Setting::ALL {
         let name = format!("KXO_SET_{}", setting.name().to_uppercase());
@@ -136,5 +142,9 @@ fn the_ioctl_numbers_never_change() {
             0xc018b901, 0x4008b902, 0x4010b903, 0x4010b904, 0xc060b905, 0x80a8b906, 0x8020b907,
             0x4020b908, 0x0000b909, 0xc028b90a
         ]
+    );
+    assert_eq!(
+        [PLAYER, LATENCY, TRAFFIC],
+        [0xc038b90b, 0x8040b90c, 0x8038b90d]
     );
 }

@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use kxo_core::engine::referee::History;
+use kxo_core::referee::History;
 use kxo_core::uapi::text::{number, state, switch, BadText};
 use kxo_core::uapi::{Event, Game};
 use proptest::prelude::*;

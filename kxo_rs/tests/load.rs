@@ -2,8 +2,8 @@
 
 //! The fixed-point load average against `f64`.
 
-use kxo_core::engine::load::{Load, ShowLoad};
 use kxo_core::engine::Rng;
+use kxo_core::referee::load::{Load, ShowLoad};
 
 const PERIOD: u64 = 5_000_000_000;
 

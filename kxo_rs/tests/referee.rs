@@ -2,11 +2,11 @@
 
 //! The referee's pacing, on a clock that the test turns. The VM tests cover the rest of it.
 
-use kxo_core::engine::referee::{
+use kxo_core::engine::{Player, Rng, Side};
+use kxo_core::referee::{
     Audience, FileId, Job, Recipients, Referee, Served, Setting, Settings, Setup, Table,
 };
-use kxo_core::engine::Rng;
-use kxo_core::uapi::{Event, FlagChange, Game, Seat, DISPLAY, RESUME};
+use kxo_core::uapi::{Event, FlagChange, Game, PlayerStats, Seat, DISPLAY, RESUME};
 
 const TICK: u64 = 250_000_000;
 const FILE: FileId = FileId(1);
@@ -212,5 +212,37 @@ fn no_order_of_calls_loses_a_table_or_queues_it_twice() {
         let mut tables: Vec<_> = served.map(|event| event.table).collect();
         tables.sort_unstable();
         assert_eq!(tables, [0, 1, 2], "seed {seed}");
+    }
+}
+
+#[test]
+fn every_player_has_figures_of_its_own() {
+    for &player in Player::ALL {
+        let mut rig = Rig::new(1);
+        for side in Side::BOTH {
+            let change = Setting::player(side).to(player as u32);
+            rig.referee.change_settings(change, &mut rig.log).unwrap();
+        }
+        let job = rig.next_job();
+        rig.referee.charge(&job, 5_000_000_000, 0);
+        rig.referee.note_cpu(&job, 7);
+        rig.finish(job, 0);
+        while rig.referee.history().newest() == 0 {
+            rig.serve(rig.referee.next_due().unwrap());
+        }
+
+        let expected = PlayerStats {
+            player: player as u32,
+            load: [79_956, 16_529, 5_540],
+            searches: rig.referee.stats(0).moves - 3,
+            search_ns: 5_000_000_000,
+            games: 2,
+            wins: 1,
+            cpu: [PlayerStats::NO_CPU, 7],
+        };
+        let figures = |number| rig.referee.player_stats(number, 5_000_000_000);
+        let played = (0..300).filter_map(figures).filter(|stats| stats.games > 0);
+        assert_eq!(played.collect::<Vec<_>>(), [expected]);
+        assert_eq!((0..300).filter_map(figures).count(), Player::ALL.len() + 1);
     }
 }

@@ -4,7 +4,10 @@
 
 use core::mem::size_of;
 
-use super::{FlagChange, HistoryRequest, SearchRequest, Seat, Settings, Stats, TableState};
+use super::{
+    FlagChange, HistoryRequest, Latency, PlayerStats, SearchRequest, Seat, Settings, Stats,
+    TableState, Traffic,
+};
 
 /// The byte that marks an ioctl as kxo's.
 pub const MAGIC: u32 = 0xB9;
@@ -36,3 +39,9 @@ pub const SET_SETTINGS: u32 = encode::<Settings>(IN, 8);
 pub const STEP: u32 = encode::<()>(0, 9);
 /// Runs and times one search.
 pub const SEARCH: u32 = encode::<SearchRequest>(IN | OUT, 10);
+/// Reads one player's figures.
+pub const PLAYER: u32 = encode::<PlayerStats>(IN | OUT, 11);
+/// Reads how late the timer fires, and how long searches wait.
+pub const LATENCY: u32 = encode::<Latency>(OUT, 12);
+/// Reads how much has crossed between the module and user space.
+pub const TRAFFIC: u32 = encode::<Traffic>(OUT, 13);

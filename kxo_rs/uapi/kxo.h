@@ -81,7 +81,7 @@ struct kxo_flags {
 struct kxo_seat {
 	__u32 table;
 	__u32 side;
-	__u32 player;		/* what the history is to call it, 0 to 3 */
+	__u32 player;		/* what the history is to call it: KXO_PLAYER_* */
 	__u32 reserved;
 };
 
@@ -152,6 +152,40 @@ struct kxo_search {
 	__u8 reserved[3];
 };
 
+#define KXO_NO_CPU		0xffffffffu
+
+struct kxo_player {
+	__u32 player;		/* in: any KXO_PLAYER_* */
+	__u32 load[3];		/* 1, 5, 15 minutes, in millionths of a CPU */
+	__u64 searches;		/* moves that it chose in the kernel */
+	__u64 search_ns;	/* CPU time, discarded searches included */
+	__u64 games;		/* wherever it ran; once for each side */
+	__u64 wins;		/* wherever it ran */
+	__u32 cpu[2];		/* of its last search, by side, or KXO_NO_CPU */
+};
+
+struct kxo_delays {
+	__u64 count;
+	__u64 median_ns;	/* rounded up, by at most an eighth */
+	__u64 p99_ns;		/* likewise */
+	__u64 worst_ns;
+};
+
+struct kxo_latency {
+	struct kxo_delays timer;	/* from its expiry to its interrupt */
+	struct kxo_delays queue;	/* from queueing a search to its start */
+};
+
+struct kxo_traffic {
+	__u64 moves;
+	__u64 events;		/* returned by read */
+	__u64 bytes;		/* copied by read, write and ioctl, either way */
+	__u64 reads;
+	__u64 writes;
+	__u64 ioctls;
+	__u64 wakeups;		/* of the readers' wait queue */
+};
+
 #define KXO_IOC_HISTORY		_IOWR(0xB9, 1, struct kxo_history)
 #define KXO_IOC_FLAGS		_IOW(0xB9, 2, struct kxo_flags)
 #define KXO_IOC_SIT		_IOW(0xB9, 3, struct kxo_seat)
@@ -162,5 +196,8 @@ struct kxo_search {
 #define KXO_IOC_SET_SETTINGS	_IOW(0xB9, 8, struct kxo_settings)
 #define KXO_IOC_STEP		_IO(0xB9, 9)	/* pass 0 */
 #define KXO_IOC_SEARCH		_IOWR(0xB9, 10, struct kxo_search)
+#define KXO_IOC_PLAYER		_IOWR(0xB9, 11, struct kxo_player)
+#define KXO_IOC_LATENCY		_IOR(0xB9, 12, struct kxo_latency)
+#define KXO_IOC_TRAFFIC		_IOR(0xB9, 13, struct kxo_traffic)
 
 #endif /* _UAPI_KXO_H */

@@ -6,11 +6,13 @@
 //! alike for 32-bit and 64-bit callers. `Documentation/abi.md` describes the behaviour.
 
 mod event;
+mod figures;
 pub mod ioctl;
 mod records;
 pub mod text;
 
 pub use event::Event;
+pub use figures::{Delays, Latency, PlayerStats, Traffic};
 pub use records::{
     FlagChange, Game, HistoryRequest, SearchRequest, Seat, Settings, Stats, TableState,
 };

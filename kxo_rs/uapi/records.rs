@@ -65,7 +65,7 @@ pub struct Seat {
     pub table: u32,
     /// 0 for O, 1 for X.
     pub side: u32,
-    /// What the history is to call the player, 0 to 3.
+    /// What the history is to call the player: any player's number.
     pub player: u32,
     /// Zero.
     pub reserved: u32,

@@ -8,7 +8,7 @@ use std::fmt::Debug;
 use std::fs::{self, File, OpenOptions};
 use std::os::unix::fs::FileExt;
 
-use kxo_core::engine::referee::Setting;
+use kxo_core::referee::Setting;
 use kxo_core::engine::search::Request;
 use kxo_core::engine::{Player, Position, Rules, Side};
 use kxo_core::uapi::{Event, FIFO_EVENTS};

@@ -5,7 +5,7 @@
 use std::mem::{offset_of, size_of};
 use std::process::Command;
 
-use kxo_core::engine::referee::{next_request, Setting};
+use kxo_core::referee::{next_request, Setting};
 use kxo_core::engine::search::{
     Entry, Memory, Node, Request, Search, MODULE_ENTRIES, MODULE_NODES,
 };

@@ -13,8 +13,8 @@ use std::time::Duration;
 use kxo_core::engine::search::Request;
 use kxo_core::engine::{PackedBoard, Side};
 use kxo_core::uapi::{
-    ioctl, Event, FlagChange, Game, HistoryRequest, SearchRequest, Seat, Settings, Stats,
-    TableState, FIFO_EVENTS, HISTORY_GAMES,
+    ioctl, Event, FlagChange, Game, HistoryRequest, Latency, PlayerStats, SearchRequest, Seat,
+    Settings, Stats, TableState, Traffic, FIFO_EVENTS, HISTORY_GAMES,
 };
 use nix::errno::Errno;
 use nix::poll::{poll, PollFd, PollFlags, PollTimeout};
@@ -98,7 +98,7 @@ impl Device {
         unsafe { self.ioctl(ioctl::FLAGS, FlagChange { set, clear }) }.map(drop)
     }
 
-    /// Takes a seat, naming `player` (0 to 3) for the history.
+    /// Takes a seat, naming `player`, by its number, for the history.
     pub fn sit(&self, table: u8, side: Side, player: u8) -> io::Result<()> {
         // SAFETY: SIT takes this record.
         unsafe { self.ioctl(ioctl::SIT, seat(table, side, player)) }.map(drop)
@@ -124,6 +124,28 @@ impl Device {
     pub fn stats(&self) -> io::Result<Stats> {
         // SAFETY: STATS takes this record.
         unsafe { self.ioctl(ioctl::STATS, Stats::default()) }
+    }
+
+    /// The figures of the player with this number. `EINVAL` if the module has no such player.
+    pub fn player_stats(&self, player: u32) -> io::Result<PlayerStats> {
+        let request = PlayerStats {
+            player,
+            ..PlayerStats::default()
+        };
+        // SAFETY: PLAYER takes this record.
+        unsafe { self.ioctl(ioctl::PLAYER, request) }
+    }
+
+    /// How late the timer fires, and how long searches wait.
+    pub fn latency(&self) -> io::Result<Latency> {
+        // SAFETY: LATENCY takes this record.
+        unsafe { self.ioctl(ioctl::LATENCY, Latency::default()) }
+    }
+
+    /// How much has crossed between the module and user space, through all files.
+    pub fn traffic(&self) -> io::Result<Traffic> {
+        // SAFETY: TRAFFIC takes this record.
+        unsafe { self.ioctl(ioctl::TRAFFIC, Traffic::default()) }
     }
 
     /// The settings.

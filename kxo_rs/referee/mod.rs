@@ -12,6 +12,7 @@
 mod audience;
 mod control;
 mod history;
+pub mod load;
 mod schedule;
 mod seats;
 mod settings;
@@ -26,9 +27,9 @@ pub use history::History;
 pub use settings::{Setting, Settings};
 pub use table::{next_request, Table};
 
-use super::search::Request;
-use super::{Cell, Outcome, Rng, Side};
-use crate::uapi::{Event, Game, ALL_FLAGS, DISPLAY, END, MAX_TABLES, RESUME};
+use crate::engine::search::Request;
+use crate::engine::{Cell, Outcome, Player, Rng, Side};
+use crate::uapi::{Event, Game, ALL_FLAGS, DISPLAY, END, MAX_TABLES, PLAYER_OTHER, RESUME};
 use schedule::{Pace, Schedule, Wait};
 use table::Phase;
 use tally::Tally;
@@ -54,6 +55,18 @@ pub struct Job {
     pub request: Request,
     table: u8,
     ticket: u64,
+}
+
+impl Job {
+    /// The table that waits for the move.
+    pub fn table(&self) -> u8 {
+        self.table
+    }
+
+    /// The side that is to move.
+    pub fn side(&self) -> Side {
+        self.request.position.to_move()
+    }
 }
 
 /// What [`Referee::serve`] did.
@@ -159,9 +172,14 @@ where
         table.is_some_and(|table| table.phase == Phase::Searching(job.ticket))
     }
 
-    /// Adds a slice of the job's search, which ended at `now`, to its engine's load.
+    /// Adds the CPU time of a slice of the job's search, which ended at `now`, to its player's load.
     pub fn charge(&mut self, job: &Job, busy_ns: u64, now: u64) {
         self.tally.charge(job.request.player, busy_ns, now);
+    }
+
+    /// Records that the job is being searched on `cpu`.
+    pub fn note_cpu(&mut self, job: &Job, cpu: u32) {
+        self.tally.note_cpu(job.request.player, job.side(), cpu);
     }
 
     /// Plays the move that the job found in `think_ns`, if it is still wanted.
@@ -251,6 +269,11 @@ where
         table.changed_at = Some(now);
         self.schedule.push(index, wait);
     }
+}
+
+/// Whether `number` names a built-in player, or stands for a person or another program.
+fn is_player(number: u32) -> bool {
+    number == PLAYER_OTHER.into() || Player::from_number(number).is_some()
 }
 
 /// Who sees a table's game: everyone, or with `display` off, those who sit at it.

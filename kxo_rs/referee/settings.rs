@@ -4,8 +4,8 @@
 
 use core::ops::RangeInclusive;
 
-use super::super::{Player, Side};
 use super::Refusal;
+use crate::engine::{Player, Side};
 use crate::uapi;
 
 /// One setting, numbered as its bit in [`uapi::Settings::which`].

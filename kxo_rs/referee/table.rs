@@ -2,11 +2,11 @@
 
 //! One table: its game, its seats, and what it is waiting for.
 
-use super::super::search::Request;
-use super::super::{
+use super::{FileId, Setting, Settings};
+use crate::engine::search::Request;
+use crate::engine::{
     Cell, IllegalMove, MoveList, Outcome, PackedBoard, Player, Position, Rng, Rules, Side,
 };
-use super::{FileId, Setting, Settings};
 use crate::uapi::{self, Event, TableState, NOBODY};
 
 /// Who has a table's next move in hand.

@@ -5,9 +5,9 @@
 use core::iter;
 use core::ops::DerefMut;
 
-use super::super::PackedBoard;
-use super::{FileId, History, Referee, Settings, Table};
-use crate::uapi::{Event, Game, Stats, TableState};
+use super::{is_player, FileId, History, Referee, Settings, Table};
+use crate::engine::PackedBoard;
+use crate::uapi::{Event, Game, PlayerStats, Stats, TableState};
 
 impl<Tables, Games> Referee<Tables, Games>
 where
@@ -47,6 +47,12 @@ where
             tables: self.tables.len() as u32,
             ..self.tally.stats(now)
         }
+    }
+
+    /// The figures of the player with this number, if there is one.
+    /// [`PLAYER_OTHER`](crate::uapi::PLAYER_OTHER) counts as a player.
+    pub fn player_stats(&self, player: u32, now: u64) -> Option<PlayerStats> {
+        is_player(player).then(|| self.tally.player_stats(player as usize, now))
     }
 
     /// What a reader needs to follow the games from here: a CONFIG, then one SYNC a table.

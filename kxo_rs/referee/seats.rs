@@ -4,11 +4,11 @@
 
 use core::ops::DerefMut;
 
-use super::super::{Cell, Player, Side};
 use super::schedule::Schedule;
 use super::table::{Phase, Sitter};
-use super::{withdraw, Audience, FileId, Recipients, Referee, Refusal, Table};
-use crate::uapi::{Event, Game, Seat, PLAYER_OTHER};
+use super::{is_player, withdraw, Audience, FileId, Recipients, Referee, Refusal, Table};
+use crate::engine::{Cell, Side};
+use crate::uapi::{Event, Game, Seat};
 
 impl<Tables, Games> Referee<Tables, Games>
 where
@@ -91,8 +91,7 @@ where
 
 /// The table and side that a well-formed `seat` names.
 fn find(tables: &mut [Table], seat: Seat) -> Result<(&mut Table, Side), Refusal> {
-    let known = seat.player == PLAYER_OTHER.into() || Player::from_number(seat.player).is_some();
-    if seat.reserved != 0 || !known {
+    if seat.reserved != 0 || !is_player(seat.player) {
         return Err(Refusal::Malformed);
     }
     let table = tables.get_mut(seat.table as usize);
