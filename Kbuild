@@ -4,6 +4,9 @@
 obj-m := kxo.o
 kxo-y := kxo_rs/kxo_rs.o kxo_rs/sys/helpers.o
 
+# A kernel that is built for size would pass that on, and the searches would be slower.
+rustflags-y += -Copt-level=2
+
 # `make doc`: rustdoc, given the flags with which Kbuild compiles the crate.
 always-$(KXO_DOC) += doc
 $(obj)/doc: FORCE

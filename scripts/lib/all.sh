@@ -4,8 +4,12 @@
 
 # shellcheck source=common.sh
 . "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+# shellcheck source=steps.sh
+. "$ROOT/scripts/lib/steps.sh"
 # shellcheck source=apt.sh
 . "$ROOT/scripts/lib/apt.sh"
+# shellcheck source=rust.sh
+. "$ROOT/scripts/lib/rust.sh"
 # shellcheck source=tools.sh
 . "$ROOT/scripts/lib/tools.sh"
 # shellcheck source=source.sh

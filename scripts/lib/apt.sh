@@ -53,17 +53,22 @@ debian_mirror() {
 	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sort -u | sed -n 1p
 }
 
-# private_apt DIR SUITE ARCH ARG...: apt-get with a state of its own. It checks Debian's signatures,
-# needs no root, and leaves the machine's sources alone.
+# private_apt DIR SUITE ARCH TOOL ARG...: apt-get or apt-cache with a state of its own. It checks
+# Debian's signatures, needs no root, and leaves the machine's sources alone. The ARCH `source`
+# stands for source packages.
 private_apt() {
-	local dir=$1 suite=$2 arch=$3 keys=/usr/share/keyrings/debian-archive-keyring.gpg
-	shift 3
+	local dir=$1 suite=$2 arch=$3 tool=$4 kind=deb keys=/usr/share/keyrings/debian-archive-keyring.gpg
+	shift 4
+	[[ $arch != source ]] || kind=deb-src arch=amd64
 	mkdir -p "$dir"/{state/lists/partial,cache/archives/partial,empty}
 	touch "$dir/state/status"
-	echo "deb [signed-by=$keys] $(debian_mirror) $suite main" >"$dir/sources.list"
-	(cd "$dir" && apt-get -o Dir::State="$dir/state" -o Dir::State::status="$dir/state/status" \
+	echo "$kind [signed-by=$keys] $(debian_mirror) $suite main" >"$dir/sources.list"
+	(cd "$dir" && "$tool" -o Dir::State="$dir/state" -o Dir::State::status="$dir/state/status" \
 		-o Dir::Cache="$dir/cache" -o Dir::Etc::sourcelist="$dir/sources.list" \
 		-o Dir::Etc::sourceparts="$dir/empty" -o APT::Architecture="$arch" \
 		-o APT::Architectures="$arch" -o APT::Sandbox::User="$(id -un)" \
 		-o APT::Update::Error-Mode=any -o Debug::NoLocking=1 "$@")
 }
+
+# offered PACKAGE: the version that apt would install, if any.
+offered() { LC_ALL=C apt-cache policy "$1" | awk '$1 == "Candidate:" && $2 ~ /^[0-9]/ { print $2 }'; }

@@ -27,7 +27,7 @@ module_make() {
 
 # build_module NAME ARG...: sets KXO_KO.
 build_module() {
-	locked "module-$1-$(digest <<<"$ROOT")" module_make "$@" modules
+	locked "the module@$1-$(digest <<<"$ROOT")" module_make "$@" modules
 	export KXO_KO=$BUILD/$1/kxo.ko
 }
 

@@ -4,66 +4,86 @@
 
 # Sets KERNEL to the built tree of a flavour, IMAGE to its image and KMAKE to Kbuild's arguments.
 need_kernel() {
-	local flavour=$1 configs=$ROOT/scripts/kernel fragments key image=arch/x86/boot/bzImage
+	local flavour=$1 fragments key compiler=gcc image=arch/x86/boot/bzImage
+	check_cache_path
+	check_host
+	announce_kernel "$flavour"
 	need_kernel_tools
 	need_source
-	KMAKE=("LLVM=$LLVM")
+	KMAKE=()
+	if [[ $flavour != fast ]]; then
+		need_llvm
+		KMAKE=("LLVM=$LLVM") compiler=$CLANG
+	fi
 	case $flavour in
-	fast) fragments=(common x86 tracing) OBJECTS=1450 ;;
-	debug) fragments=(common x86 debug) OBJECTS=1400 ;;
-	arm64) fragments=(common arm64 tracing) OBJECTS=1100 KMAKE+=(ARCH=arm64) image=arch/arm64/boot/Image ;;
+	fast) fragments=(common x86) OBJECTS=1150 ;;
+	debug) fragments=(common x86 debug) OBJECTS=1200 ;;
+	arm64) fragments=(common arm64) OBJECTS=950 KMAKE+=(ARCH=arm64) image=arch/arm64/boot/Image ;;
 	esac
-	fragments=("${fragments[@]/#/"$configs"/}")
+	fragments=("${fragments[@]/#/"$ROOT"/scripts/kernel/}")
 	fragments=("${fragments[@]/%/.config}")
 	key=$({
 		wanted_lines "${fragments[@]}" | LC_ALL=C sort
 		echo "$SOURCE"
 		rustc -vV
-		"$CLANG" --version | sed -n 1p
+		"$compiler" --version | sed -n 1p
 		bindgen --version
 	} | digest)
 	KERNEL=$CACHE/kernels/$flavour-$(source_version "$SOURCE")-$key
 	# shellcheck disable=SC2034
 	IMAGE=$KERNEL/$image
-	locked "kernel-$flavour" once "$KERNEL/.kxo-ready" build_kernel "$flavour" "${image##*/}" "${fragments[@]}"
+	locked "the $flavour kernel@$key" once "$KERNEL/.kxo-ready" \
+		build_kernel "$flavour" "${image##*/}" "${fragments[@]}"
 }
 
-wanted_lines() { grep -hE '^(CONFIG_|# CONFIG_\w+ is not set)' "$@"; }
+# Says what a first run has ahead of it.
+announce_kernel() {
+	local minutes=12 cores
+	locate_source
+	[[ -z ${KSRC:-} ]] && ! compgen -G "$CACHE/kernels/$1-$LINUX.*/.kxo-ready" >/dev/null || return 0
+	[[ $1 == fast ]] || minutes=18
+	cores=$(nproc)
+	say "this first run installs what is missing, downloads Linux $LINUX (160 MB) and builds a small kernel."
+	say "that takes about $((1 + minutes / cores)) minutes on your $cores cores, and 3 GB in $CACHE"
+}
+
+wanted_lines() { grep -h ^CONFIG_ "$@"; }
 
 kernel_make() { make -C "$SOURCE" O="$KERNEL" "${KMAKE[@]}" "$@"; }
 
 build_kernel() {
-	local flavour=$1 image=$2
+	local flavour=$1 image=$2 name=${KERNEL##*/}
 	shift 2
 	once "$KERNEL/.kxo-configured" \
-		step "configure-$flavour" "configuring the $flavour kernel" configure_kernel "$@"
-	PROGRESS=compiled step "kernel-$flavour" "building the $flavour kernel (needed once)" \
+		step "configure-${name%-*}" "configuring the $flavour kernel" configure_kernel "$@"
+	PROGRESS=compiled step "kernel-${name%-*}" "building the $flavour kernel (needed once)" \
 		kernel_make -j "$(nproc)" "$image" modules
 	touch "$KERNEL/.kxo-ready"
 }
 
 compiled() {
-	local percent=$(($(find "$KERNEL" -name '*.o' | wc -l) * 100 / OBJECTS))
-	echo "$((percent < 99 ? percent : 99))%"
+	local percent=$(($(grep -cE '^ +(CC|AS) ' "$1") * 100 / OBJECTS))
+	# Kbuild starts on the C files only when the Rust crates are done.
+	if [[ -f $KERNEL/rust/kernel.o ]]; then
+		echo "the C files: $((percent < 99 ? percent : 99))%"
+	else
+		echo "Rust's core library, the bindings and the kernel crate"
+	fi
 }
 
 configure_kernel() {
 	local line lost=()
 	mkdir -p "$KERNEL"
-	kernel_make rustavailable
-	kernel_make tinyconfig
-	# One copy, because merge_config.sh splits a path at its spaces.
 	wanted_lines "$@" >"$KERNEL/wanted.config"
-	(cd "$KERNEL" && "$SOURCE/scripts/kconfig/merge_config.sh" -m .config wanted.config)
-	kernel_make olddefconfig
-	# Kconfig drops an option in silence when something that it depends on is missing.
+	kernel_make KCONFIG_ALLCONFIG="$KERNEL/wanted.config" allnoconfig
+	grep -qx CONFIG_RUST_IS_AVAILABLE=y "$KERNEL/.config" || kernel_make rustavailable
+	# Kconfig drops an option in silence when something that it depends on is missing. One that this
+	# series doesn't have at all is no loss.
 	while read -r line; do
-		if [[ $line == CONFIG_* ]]; then
-			grep -qxF "$line" "$KERNEL/.config" || lost+=("$line")
-		elif grep -q "^$(cut -d ' ' -f 2 <<<"$line")=" "$KERNEL/.config"; then
-			lost+=("$line")
-		fi
-	done < <(wanted_lines "$@")
+		! is_option "${line%=*}" || lost+=("$line")
+	done < <(grep -vxFf "$KERNEL/.config" "$KERNEL/wanted.config")
 	((${#lost[@]} == 0)) || die "Kconfig dropped: ${lost[*]}"
 	touch "$KERNEL/.kxo-configured"
 }
+
+is_option() { grep -rqxE --include='Kconfig*' "(menu)?config ${1#CONFIG_}" "$SOURCE"; }
