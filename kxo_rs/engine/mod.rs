@@ -12,6 +12,7 @@ mod move_list;
 mod packed;
 mod player;
 mod position;
+pub mod rl;
 mod rng;
 mod rules;
 pub mod search;

@@ -16,11 +16,14 @@ pub enum Player {
     Random = 2,
     /// Textbook UCT, which runs all of its iterations.
     Uct = 4,
+    /// Reinforcement learning, on 4x4 only.
+    Rl = 5,
 }
 
 impl Player {
     /// Every player, in the order of their numbers.
-    pub const ALL: &'static [Self] = &[Self::Mcts, Self::Negamax, Self::Random, Self::Uct];
+    pub const ALL: &'static [Self] =
+        &[Self::Mcts, Self::Negamax, Self::Random, Self::Uct, Self::Rl];
 
     /// The player with this number, if there is one.
     pub fn from_number(number: u32) -> Option<Self> {
@@ -40,6 +43,7 @@ impl Player {
             Self::Negamax => "negamax",
             Self::Random => "random",
             Self::Uct => "uct",
+            Self::Rl => "rl",
         }
     }
 }

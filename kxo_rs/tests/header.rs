@@ -66,7 +66,7 @@ fn constants() -> Facts {
         FLAG_DISPLAY = uapi::DISPLAY, FLAG_RESUME = uapi::RESUME, FLAG_END = uapi::END,
         PLAYER_MCTS = Player::Mcts, PLAYER_NEGAMAX = Player::Negamax, PLAYER_RANDOM = Player::Random,
         PLAYER_OTHER = uapi::PLAYER_OTHER, PLAYER_UCT = Player::Uct,
-        FROM_USER = uapi::FROM_USER,
+        PLAYER_RL = Player::Rl, FROM_USER = uapi::FROM_USER,
         EVENT_SYNC = Event::SYNC, EVENT_MOVE = Event::MOVE, EVENT_WIN = Event::WIN,
         EVENT_DRAW = Event::DRAW, EVENT_LOST = Event::LOST, EVENT_CONFIG = Event::CONFIG,
         EVENT_TURN = Event::TURN, SEAT_FREE = TableState::SEAT_FREE,

@@ -33,6 +33,7 @@
 #define KXO_PLAYER_RANDOM	2
 #define KXO_PLAYER_OTHER	3
 #define KXO_PLAYER_UCT		4
+#define KXO_PLAYER_RL		5
 #define KXO_FROM_USER		0x80	/* added if a move came from a seat */
 
 #define KXO_EVENT_SYNC		0	/* side is to move; cell is the goal */

@@ -44,6 +44,7 @@ pub use symmetry::images;
 pub use table::Entry;
 pub use tree::Node;
 
+use super::rl::{self, Policy, Untrained, Weights};
 use super::{Cell, Player, Position};
 use mcts::Mcts;
 use negamax::Negamax;
@@ -56,7 +57,7 @@ pub const MODULE_NODES: usize = 1 << 17;
 /// How many entries the module lends each search: 1.5 MiB.
 pub const MODULE_ENTRIES: usize = 1 << 16;
 
-/// Everything that a move depends on.
+/// Everything that a move depends on, apart from the weights of [`Player::Rl`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Request {
     /// Where to move.
@@ -119,8 +120,19 @@ pub struct Search<'m>(AnyEngine<'m>);
 const _: () = assert!(core::mem::size_of::<Search<'_>>() <= 1200);
 
 impl<'m> Search<'m> {
-    /// Starts a search; `None` if the game is over.
+    /// Starts a search; `None` if the game is over. [`Player::Rl`] plays untrained.
     pub fn new(request: &Request, memory: Memory<'m>) -> Option<Self> {
+        Self::with_weights(request, memory, &Untrained, Policy::Greedy)
+    }
+
+    /// Like [`new`](Self::new), but [`Player::Rl`] plays by these weights. It reads them only
+    /// during this call. On a board that it can't learn, it plays at random.
+    pub fn with_weights(
+        request: &Request,
+        memory: Memory<'m>,
+        weights: &impl Weights,
+        policy: Policy,
+    ) -> Option<Self> {
         let root = Root::new(request)?;
         Some(Self(match request.player {
             Player::Mcts => match Mcts::new(request, &root, memory.nodes) {
@@ -134,6 +146,10 @@ impl<'m> Search<'m> {
                 Uct::new(request, random.best(), memory.nodes)
                     .map_or(AnyEngine::Random(random), AnyEngine::Uct)
             }
+            Player::Rl => match rl::choose(weights, &request.position, policy, request.seed) {
+                Some(cell) => AnyEngine::Random(Random(cell)),
+                None => AnyEngine::Random(Random::new(request)?),
+            },
         }))
     }
 

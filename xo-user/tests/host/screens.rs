@@ -99,7 +99,7 @@ fn keys_change_the_settings_and_the_next_games_follow_them() {
     for (keys, shown) in [
         ("-", "tick 500 ms"),
         ("oo", "O random vs X negamax"),
-        ("xxx", "O random vs X mcts"),
+        ("xxxx", "O random vs X mcts"),
         ("g", "goal 4"),
         ("e", "no new games"),
         (CTRL_R, "the AIs stay in the client"),

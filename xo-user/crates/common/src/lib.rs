@@ -5,7 +5,9 @@
 #![forbid(unsafe_code)]
 
 pub mod args;
+mod atomic;
 mod progress;
 pub mod search;
 
+pub use atomic::write_atomically;
 pub use progress::Progress;

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! `xo-user rl`: training, scoring, and moving weights between the module and a file.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use kxo_common::args::{number, SeedArg};
+use kxo_common::Progress;
+use kxo_core::engine::rl::GAMES;
+use kxo_core::engine::Rules;
+
+use crate::{Learner, TestSet};
+
+/// How many positions `score` asks about.
+const SCORED_POSITIONS: usize = 10_000;
+
+/// How often `train` saves, and so the most that an interruption loses.
+const SAVE_EVERY: Duration = Duration::from_secs(2);
+
+/// Train, score, save and load the player that learns
+///
+/// A file holds the weights for both goals.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  xo-user rl train my.rl          100,000 games against itself, without the module
+  xo-user rl score my.rl          how well it plays now")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Play games against itself, without the module
+    ///
+    /// It goes on from FILE if that exists, and saves to it every two seconds.
+    Train {
+        /// How many games to play
+        #[arg(long, value_name = "N", default_value_t = 100_000)]
+        #[arg(value_parser = number(0..=u64::MAX), allow_negative_numbers = true)]
+        games: u64,
+        /// Stones in a row that win, 3 or 4
+        #[arg(long, value_name = "K", default_value_t = 3)]
+        #[arg(value_parser = number(3..=4u8), allow_negative_numbers = true)]
+        goal: u8,
+        #[command(flatten)]
+        seed: SeedArg,
+        /// The weights file
+        file: PathBuf,
+    },
+    /// Say how often it throws a result away
+    ///
+    /// The solver judges its move in 10,000 fixed positions. In each, some move turns a win into
+    /// less, or a draw into a loss.
+    Score {
+        /// The weights file
+        file: PathBuf,
+        /// Stones in a row that win, 3 or 4 [default: both]
+        #[arg(long, value_name = "K")]
+        #[arg(value_parser = number(3..=4u8), allow_negative_numbers = true)]
+        goal: Option<u8>,
+    },
+}
+
+/// Runs `xo-user rl`.
+pub fn run(args: Args) -> Result<ExitCode> {
+    match args.action {
+        Action::Train {
+            games,
+            goal,
+            seed,
+            file,
+        } => train(&file, Rules::new(4, goal)?, games, seed.get())?,
+        Action::Score { file, goal } => score(&Learner::load(&file)?, goal)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn train(file: &Path, rules: Rules, games: u64, seed: u64) -> Result<()> {
+    let mut learner = match file.try_exists() {
+        Ok(false) => Learner::default(),
+        _ => Learner::load(file)?,
+    };
+    let mut progress = Progress::new(Duration::from_secs(10));
+    let mut saved_at = Instant::now();
+    for played in 0..games {
+        learner.train(rules, seed);
+        progress.show(format_args!("{played} of {games} games"));
+        if saved_at.elapsed() >= SAVE_EVERY {
+            learner.save(file)?;
+            saved_at = Instant::now();
+        }
+    }
+    progress.clear();
+    learner.save(file)?;
+    let (goal, total) = (rules.goal(), learner.games(rules));
+    writeln!(
+        io::stdout(),
+        "goal {goal}: {games} games played with seed {seed}, {total} in all"
+    )?;
+    Ok(())
+}
+
+fn score(learner: &Learner, goal: Option<u8>) -> Result<()> {
+    let wanted = |rules: &Rules| goal.is_none_or(|goal| goal == rules.goal());
+    for rules in GAMES.into_iter().filter(wanted) {
+        let mut test_set = TestSet::new(rules);
+        test_set.grow_to(SCORED_POSITIONS);
+        writeln!(
+            io::stdout(),
+            "goal {}: {:.2}% of results thrown away after {} games",
+            rules.goal(),
+            100.0 * test_set.error_rate(learner),
+            learner.games(rules),
+        )?;
+    }
+    Ok(())
+}
