@@ -21,10 +21,10 @@
 mod game;
 mod info;
 mod read;
-mod split;
+mod scan;
 mod write;
 
 pub use game::{Game, Move};
 pub use info::{Ending, Info};
-pub use read::{parse, read, Error};
+pub use read::{parse, read, read_from, Error, MAX_FILE_BYTES};
 pub use write::{go_to_sgf, Dialect};

@@ -5,6 +5,7 @@
 use kxo_core::engine::{Cell, Side};
 
 use crate::info::{letter, one_line};
+use crate::scan::swallowed_property;
 use crate::{Ending, Game, Info};
 
 /// Which programs a file is meant for.
@@ -14,6 +15,16 @@ pub enum Dialect {
     Standard,
     /// Without `GM`: GoGui refuses a file that names any game but Go.
     GoGui,
+}
+
+impl Dialect {
+    /// The dialect that a `gogui` option asks for.
+    pub fn new(gogui: bool) -> Self {
+        match gogui {
+            true => Self::GoGui,
+            false => Self::Standard,
+        }
+    }
 }
 
 impl Game {
@@ -74,13 +85,21 @@ fn info_properties(info: &Info, ending: Option<Ending>) -> String {
         ("RE", &result),
         ("GC", &info.comment),
     ];
-    let escape = |text| one_line(text).replace('\\', r"\\").replace(']', r"\]");
     properties
         .into_iter()
         .filter(|(_, text)| !text.is_empty())
         .fold(String::new(), |all, (name, text)| {
             all + name + "[" + &escape(text) + "]"
         })
+}
+
+fn escape(text: &str) -> String {
+    let escaped = one_line(text).replace('\\', r"\\").replace(']', r"\]");
+    match swallowed_property(&escaped) {
+        // The reader would take this text for a damaged file.
+        Some(_) => escaped.replace('[', r"\["),
+        None => escaped,
+    }
 }
 
 /// One node a move, and the end of the game tree.

@@ -3,7 +3,7 @@
 //! SGF as we write it, and as others do.
 
 use kxo_core::engine::{Cell, Outcome, Position, Rng, Rules, Side};
-use kxo_sgf::{go_to_sgf, parse, Dialect, Ending, Game, Info};
+use kxo_sgf::{go_to_sgf, parse, read_from, Dialect, Ending, Game, Info};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -76,13 +76,26 @@ fn the_main_line_rectangles_and_the_default_goal_are_read() {
 
 #[test]
 fn a_bad_file_gets_its_cause() {
-    let endless = format!("(;SZ[4]{})", ";".repeat(1 << 20));
+    let endless = format!("(;SZ[4];{})", "B[]".repeat(1 << 20));
     let huge = " ".repeat((4 << 20) + 1);
     for (text, cause) in [
         ("", "no SGF game found"),
         ("(;SZ[4]\n;B[aa", "line 2: the file ends in the middle"),
         ("(;SZ[4];B;W[aa])", "unexpected ';'"),
         ("(;SZ[4];B[aa]);W[bb])", "a move stands after"),
+        ("(;SZ[4](;B[aa]);W[bb])", "a move stands after"),
+        ("(;SZ[4];B[aa])\n; w[bb]", "line 2: a move stands after"),
+        (
+            "(;SZ[4];\nC[good\n;B[aa];W[bb])",
+            "line 2: C[...] has no `]` before B[aa]",
+        ),
+        ("(;SZ[4];\nB[aa][bb])", "line 2: B has more than one value"),
+        ("(;SZ[4];[aa])", "unexpected '['"),
+        ("(;SZ[4]\nPL[O])", "line 2: PL[O] is malformed"),
+        ("(;SZ[4]\n;B[aa]\n", "line 2: the file ends in the middle"),
+        ("(;\rSZ[4]\r\nRU[mnk k=5]\n)", "line 3: goal 5"),
+        ("(;RU[mnk k=3]\nSZ[9]\n)", "line 2: size 9"),
+        ("(;SZ[4]C[a\\\nb\n]\nAB[aa]\n[ee])", "line 5: [ee] is not"),
         ("(;B[aa])", "no board size"),
         ("(;SZ[19])", "size 19 is out of range"),
         ("(;SZ[4:5])", "4x5 is not square"),
@@ -97,7 +110,7 @@ fn a_bad_file_gets_its_cause() {
         ("(;SZ[4];B[ae])", "move 1: [ae] is not a point of the 4x4"),
         ("(;SZ[4];B[\x1b[2J])", "move 1: [ [2J] is not"),
         ("(;SZ[4];B[aa];AW[bb])", "after the first move"),
-        (&endless, "over 2000 nodes"),
+        (&endless, "over 10000 moves"),
         (&huge, "over 4 MiB"),
     ] {
         let error = parse(text.as_bytes()).unwrap_err().to_string();
@@ -106,9 +119,76 @@ fn a_bad_file_gets_its_cause() {
 }
 
 #[test]
-fn the_longest_game_allowed_fits_a_threads_stack() {
-    let passes = format!("(;SZ[4]{})", ";B[]".repeat(1999));
-    assert_eq!(parse(passes.as_bytes()).unwrap()[0].moves().len(), 1999);
+fn the_longest_game_is_read_however_deep_its_variations() {
+    let passes = format!("(;SZ[4]{}{}", "(;B[]".repeat(10_000), ")".repeat(10_001));
+    assert_eq!(parse(passes.as_bytes()).unwrap()[0].moves().len(), 10_000);
+}
+
+#[test]
+fn the_habits_of_other_programs_give_the_clean_game() {
+    let clean = parse(b"(;SZ[8]PB[Ann Lee]AB[aa][ab];W[cc])").unwrap();
+    for text in [
+        "(\r\nSZ[8]PB[Ann Lee]AB[aa][ab];W[cc])",
+        "(;SZ[8]RU[0]PB[Ann Lee]AB[aa][ab]AW[];W[cc]AE[])",
+        "(;Ab[ab:aa]Sz[ 8 ]Pb[Ann\r\nLee];White[cc])",
+        "(;SZ[8]PB[A\\\nn\\\r\nn\\\r L\\\n\ree]AB[aa][ab];W[cc])",
+        "(;SZ[8]PB[Ann Lee]AB[aa][ab]C[not ;W[dd\\]];W[cc])",
+    ] {
+        assert_eq!(parse(text.as_bytes()).unwrap(), clean, "{text}");
+    }
+}
+
+#[test]
+fn a_given_goal_outranks_the_default_but_not_the_file() {
+    let text = "(;SZ[4]\n;B[aa];W[ab];B[ba]\n;W[bb];B[ca]\n;W[da])";
+    let error = parse(text.as_bytes()).unwrap_err().to_string();
+    assert_eq!(
+        error,
+        "line 4: move 6: the game is over before D4, if the goal is 3"
+    );
+    let both = format!("{text}(;SZ[4]RU[mnk k=3])");
+    let games = read_from(both.as_bytes(), |_| 4).unwrap();
+    let goals: Vec<_> = games
+        .iter()
+        .map(|game| game.start().rules().goal())
+        .collect();
+    assert_eq!(goals, [4, 3]);
+}
+
+#[test]
+fn a_character_that_holds_a_backslash_or_a_bracket_drops_no_move() {
+    for (label, name) in [
+        ("Big5", "成功"),
+        ("Shift_JIS", "発表"),
+        ("Shift_JIS", "余裕の江"),
+        ("GBK", "乗"),
+        ("ISO-2022-JP", "ポ"),
+    ] {
+        let encoding = encoding_rs::Encoding::for_label(label.as_bytes()).unwrap();
+        let read = |ca: &str| {
+            parse(
+                &encoding
+                    .encode(&format!("(;{ca}SZ[4]PB[{name}];B[aa];W[bb])"))
+                    .0,
+            )
+        };
+        let game = &read(&format!("ca [{label}]")).unwrap()[0];
+        assert_eq!((&*game.info.players[0], game.moves().len()), (name, 2));
+        if encoding.is_ascii_compatible() {
+            let error = read("").unwrap_err().to_string();
+            assert!(error.contains("such as CA[Big5]"), "{label}: {error}");
+        }
+    }
+}
+
+#[test]
+fn a_name_that_looks_like_a_move_is_written_so_that_it_reads() {
+    let mut game = Game::new(Position::new(Rules::FOUR_BY_THREE, Side::O));
+    game.info.players = ["a];B[aa".into(), ";W[".into()];
+    assert_eq!(
+        parse(game.to_sgf(Dialect::Standard).as_bytes()).unwrap(),
+        [game]
+    );
 }
 
 #[test]
