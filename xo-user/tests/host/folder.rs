@@ -7,6 +7,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Child, Output, Stdio};
 
+use kxo_testing::Program;
 use nix::sys::signal::{kill, Signal};
 use nix::unistd::Pid;
 use tempfile::TempDir;
@@ -55,6 +56,32 @@ impl Folder {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         command.spawn().unwrap()
+    }
+
+    /// Runs shell code, which finds `xo-user` on its path.
+    pub fn shell(&self, script: &str) -> Run {
+        let mut command = Program("sh").command("-c");
+        command
+            .arg(script)
+            .env("PATH", XO_USER.search_path())
+            .current_dir(self.path());
+        finish(
+            command
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        )
+    }
+
+    /// The names of the files in a folder of this one, sorted.
+    pub fn list(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path().join(folder)).unwrap();
+        let mut names: Vec<_> = entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
+        names.sort();
+        names
     }
 
     pub fn run(&self, first: &[&str], rest: &str) -> Run {

@@ -165,3 +165,44 @@ fn each_kind_of_clock_ends_a_search_that_would_take_hours() {
         assert_eq!((&*replies[0], replies[1].len()), ("=", "= A1".len()));
     }
 }
+
+#[test]
+fn a_file_that_names_no_goal_gets_the_one_that_was_given() {
+    let folder = Folder::new();
+    folder.write("three.sgf", "(;SZ[4];B[aa];W[ab];B[ba];W[bb];B[ca])");
+    for (options, command, score) in [
+        ("", "komi 0", "= B+1"),
+        ("--goal 4", "komi 0", "? cannot score"),
+        ("", "kxo-goal 4", "? cannot score"),
+        ("--size 5", "kxo-goal 5", "= B+1"),
+    ] {
+        let dialogue = format!("{command} -> =\nloadsgf three.sgf -> =\nfinal_score -> {score}");
+        converse(&folder, options, &dialogue);
+    }
+}
+
+#[test]
+fn the_name_of_a_file_may_have_spaces() {
+    let dialogue = "
+        play b A1 -> =
+        printsgf my game.sgf -> =
+        play w B1 -> =
+        printsgf round 2 -> =
+        loadsgf my game.sgf -> =
+        final_status_list alive -> = A1
+        loadsgf round 2 -> =
+        final_status_list alive -> = A1|B1
+        loadsgf round 2 2 -> =
+        final_status_list alive -> = A1";
+    converse(&Folder::new(), "", dialogue);
+}
+
+#[test]
+fn printsgf_writes_only_what_loadsgf_reads() {
+    let folder = Folder::new();
+    for (passes, reply) in [(3000, "="), (10_001, "? cannot save file")] {
+        let script = "play b pass\n".repeat(passes) + "printsgf long.sgf\nloadsgf long.sgf";
+        assert_eq!(folder.gtp("", &script)[passes..], [reply, "="]);
+        assert_eq!(folder.read("long.sgf").matches("B[]").count(), 3000);
+    }
+}

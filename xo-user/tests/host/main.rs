@@ -8,6 +8,7 @@ mod nngs_server;
 mod analysis;
 mod game2048;
 mod gtp;
+mod limits;
 mod manual;
 mod matches;
 mod nngs;

@@ -105,11 +105,14 @@ fn go_is_scored_after_the_dead_stones_are_removed() {
     let folder = Folder::new();
     folder.write("dead", "A1 A2 E5");
     let script = "
+        > tell bob
+        9 Setting your . to Bob
         > match bob B 5 10 0
         15 Game 1 I: bob (0 600 -1) vs alice (0 600 -1)
         > status
         > A1
         22 bob  NR  0 600 -1 T 0.5 0
+        22 bobby  NR  0 600 -1 T 9.5 0
         15   0(B): A1
         15   1(W): E5
         > A2
@@ -135,7 +138,20 @@ fn go_is_scored_after_the_dead_stones_are_removed() {
         folder.read("alice-vs-bob.sgf"),
         "(;FF[4]GM[1]CA[UTF-8]SZ[5]RU[Japanese]KM[0.5]PB[alice]PW[bob]RE[W+1.5];B[ae];W[ea];B[ad];W[];B[])\n"
     );
-    assert!(folder.read("engine.log").contains("komi 0.5"));
+    let told = folder.read("engine.log");
+    assert!(told.contains("komi 0.5") && !told.contains("komi 9.5"));
+}
+
+#[test]
+fn a_player_whose_name_only_starts_like_the_opponents_is_not_challenged() {
+    for (game, tell) in [
+        ("go", "> tell bob"),
+        ("mnk", "> tell bob kxo size 4 goal 3"),
+    ] {
+        let script = [GUEST, tell, "9 Setting your . to bobby\n> quit"];
+        let settings = format!("game = '{game}'\nopponent = 'bob'");
+        bridge(&Folder::new(), "", &settings, &script).failed_with(1, "bob is not there");
+    }
 }
 
 #[test]
@@ -202,6 +218,10 @@ fn a_match_that_does_not_come_about_is_an_error() {
         (
             &format!("{agreed}\n9 bob declines your request for a match."),
             "bob declined the match",
+        ),
+        (
+            &format!("{agreed}\n15 Game 1 I: bobby (0 600 -1) vs alice (0 600 -1)"),
+            "bob is not there",
         ),
         (
             &format!("{agreed}\n5 Player \"bob\" is involved in another game."),

@@ -79,6 +79,7 @@ fn gnu_go_plays_gnu_go_through_two_bridges() {
     let (mut white, bob) = Peer::start(&folders[1], "bob", GNU_GO, go);
     black.welcome("alice");
     white.welcome("bob");
+    black.follow("> tell bob\n9 Setting your . to bob");
     relay([black, white], 5);
     assert_eq!([alice, bob].map(|child| finish(child).status), [Some(0); 2]);
     assert_eq!(

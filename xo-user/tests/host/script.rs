@@ -178,3 +178,13 @@ fn mistakes_name_their_cause_and_have_their_status() {
         );
     }
 }
+
+#[test]
+fn history_saves_a_file_for_each_game_in_a_folder() {
+    let folder = crate::folder::Folder::new();
+    let history = "history --user --seed 1 --games 2 --gogui --sgf";
+    assert_eq!(folder.run(&[], &format!("{history} games")).stdout, "");
+    assert_eq!(folder.list("games"), ["game-0001.sgf", "game-0002.sgf"]);
+    let saved = folder.read("games/game-0001.sgf") + &folder.read("games/game-0002.sgf");
+    assert_eq!(saved, XO_USER.stdout(history));
+}

@@ -2,13 +2,14 @@
 
 //! `xo-user gtp`: a built-in player as a GTP engine.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{ensure, Result};
 use kxo_common::args::{self, RulesArgs, SeedArg};
+use kxo_common::write_atomically;
 use kxo_core::engine::{Outcome, Player, Position, Rng, Rules, Side};
 use kxo_gtp::{Board, Color, Engine, Move, Score, SyntaxError, TimeLeft, Vertex};
 use kxo_sgf::{Dialect, Game};
@@ -45,6 +46,7 @@ pub fn gtp(args: GtpArgs) -> Result<ExitCode> {
     let engine = Kxo {
         player: BuiltIn::new(args.engine, args.limits, rules)?,
         rules: args.rules,
+        commanded: None,
         game: Game::new(Position::new(rules, Side::O)),
         seed: args.seed.get(),
         time_left: None,
@@ -56,6 +58,8 @@ pub fn gtp(args: GtpArgs) -> Result<ExitCode> {
 struct Kxo {
     player: BuiltIn,
     rules: RulesArgs,
+    /// What the last `kxo-goal` asked for, until the size changes.
+    commanded: Option<Rules>,
     game: Game,
     seed: u64,
     time_left: Option<TimeLeft>,
@@ -72,6 +76,8 @@ impl Kxo {
         if !self.game.moves().is_empty() {
             self.seed = Rng::new(self.seed).next_u64();
         }
+        let size = game.start().rules().size();
+        self.commanded.take_if(|rules| rules.size() != size);
         self.game = game;
         Ok(())
     }
@@ -85,28 +91,54 @@ impl Kxo {
     }
 
     fn set_goal(&mut self, goal: u8) -> Result<(), &'static str> {
-        let rules = Rules::new(self.current_rules().size(), goal);
-        let accepted = rules.is_ok_and(|rules| self.clear(rules));
-        accepted.then_some(()).ok_or("unacceptable goal")
+        let rules = Rules::new(self.current_rules().size(), goal).ok();
+        let accepted = rules.filter(|&rules| self.clear(rules));
+        self.commanded = Some(accepted.ok_or("unacceptable goal")?);
+        Ok(())
     }
 
     /// Loads the first game of a file, up to the position before move number `before`.
     fn load(&mut self, path: &Path, before: usize) -> Result<()> {
         // A pipe or a terminal would keep the reply waiting.
         ensure!(fs::metadata(path)?.is_file(), "not a regular file");
-        let mut game = kxo_sgf::read(path)?.swap_remove(0);
+        let default_goal = |size| match self.commanded {
+            Some(rules) if rules.size() == size => rules.goal(),
+            _ => self.rules.goal.unwrap_or(Rules::default_goal(size)),
+        };
+        let mut game = kxo_sgf::read_from(File::open(path)?, default_goal)?.swap_remove(0);
         while game.moves().len() >= before && game.undo().is_some() {}
         self.start(game)
     }
 
+    /// The game as SGF, unless passes have made it too long to be read again.
+    fn sgf(&self) -> Result<String> {
+        let sgf = self.game.to_sgf(Dialect::Standard);
+        kxo_sgf::parse(sgf.as_bytes())?;
+        Ok(sgf)
+    }
+
     fn save(&self, path: &Path) -> Result<()> {
-        ensure!(path.is_file() || !path.exists(), "not a regular file");
-        Ok(fs::write(path, self.game.to_sgf(Dialect::Standard))?)
+        Ok(write_atomically(path, self.sgf()?.as_bytes())?)
+    }
+}
+
+/// The arguments of `loadsgf`: a file, and perhaps the number of the first move to leave out.
+///
+/// GTP has no quoting, so a name with spaces arrives as several words.
+fn file_and_move(words: &[&str]) -> (String, usize) {
+    let whole = words.join(" ");
+    let split = whole.rsplit_once(' ');
+    let numbered = split.and_then(|(file, number)| Some((file, number.parse().ok()?)));
+    match numbered {
+        Some((file, number)) if Path::new(file).is_file() || !Path::new(&whole).exists() => {
+            (file.into(), number)
+        }
+        _ => (whole, usize::MAX),
     }
 }
 
 /// GTP fixes the text of a failure, so its cause goes to standard error.
-fn explain(result: Result<()>, path: &str, failure: &'static str) -> Result<(), &'static str> {
+fn explain<T>(result: Result<T>, path: &str, failure: &'static str) -> Result<T, &'static str> {
     result.map_err(|cause| {
         note(&format!("xo-user: {path}: {cause}"));
         failure
@@ -185,12 +217,15 @@ impl Engine for Kxo {
         let number = |word: &str| word.parse::<usize>().map_err(|_| SyntaxError.to_string());
         match (name, arguments) {
             (GOAL_COMMAND, [goal]) => self.set_goal(number(goal)?.try_into().unwrap_or(u8::MAX))?,
-            ("loadsgf", [path, before @ ..]) if before.len() <= 1 => {
-                let before = before.first().map_or(Ok(usize::MAX), |word| number(word))?;
-                explain(self.load(path.as_ref(), before), path, "cannot load file")?;
+            ("loadsgf", [_, ..]) => {
+                let (path, before) = file_and_move(arguments);
+                explain(self.load(path.as_ref(), before), &path, "cannot load file")?;
             }
-            ("printsgf", [] | ["-"]) => return Ok(self.game.to_sgf(Dialect::Standard)),
-            ("printsgf", [path]) => explain(self.save(path.as_ref()), path, "cannot save file")?,
+            ("printsgf", [] | ["-"]) => return Ok(explain(self.sgf(), name, "cannot save file")?),
+            ("printsgf", _) => {
+                let path = arguments.join(" ");
+                explain(self.save(path.as_ref()), &path, "cannot save file")?;
+            }
             _ => return Err(SyntaxError.to_string()),
         }
         Ok(String::new())

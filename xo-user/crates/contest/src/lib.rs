@@ -4,11 +4,9 @@
 
 #![forbid(unsafe_code)]
 
-mod archive;
 mod built_in;
 mod convert;
 mod gtp;
-mod interrupt;
 mod matches;
 mod nngs;
 mod program;
@@ -21,5 +19,9 @@ pub use nngs::{nngs, NngsArgs};
 fn note(text: &str) {
     use std::io::Write;
     let line = kxo_terminal::printable(text) + "\n";
-    let _ = std::io::stderr().write_all(line.as_bytes());
+    let _ = kxo_common::interrupt::stderr().write_all(line.as_bytes());
+}
+
+fn note_error(error: anyhow::Error) {
+    note(&format!("xo-user: {error:#}"));
 }

@@ -7,10 +7,10 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use kxo_common::interrupt;
 use kxo_gtp::{Client, ClientError, Color, Move};
 
 use crate::gtp::GOAL_COMMAND;
-use crate::interrupt::Interrupt;
 
 /// A program and its arguments. Quotes work as in a shell, but no shell runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,10 +40,10 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn start(line: &CommandLine, patience: Duration, interrupt: &Interrupt) -> Result<Self> {
+    pub fn start(line: &CommandLine, patience: Duration) -> Result<Self> {
         let client = Client::spawn(
             Command::new(&line.program).args(&line.arguments),
-            interrupt.flag(),
+            interrupt::flag(),
         );
         let client = client.with_context(|| format!("cannot start {:?}", line.program))?;
         Ok(Self { client, patience })

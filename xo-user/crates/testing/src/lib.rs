@@ -6,6 +6,7 @@ pub mod console;
 pub mod hints;
 pub mod pty;
 
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -25,6 +26,16 @@ impl Program {
     pub fn command(self, args: &str) -> Command {
         let mut command = Command::new(self.0);
         command.args(args.split_whitespace());
+        // The program leaves ignored signals alone, and a shell's `&` or `nohup` ignores some.
+        let heed_signals = || {
+            for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+                // SAFETY: This installs no handler.
+                unsafe { libc::signal(signal, libc::SIG_DFL) };
+            }
+            Ok(())
+        };
+        // SAFETY: `signal` is async-signal-safe, so it may be called between fork and exec.
+        unsafe { command.pre_exec(heed_signals) };
         command
     }
 

@@ -11,11 +11,13 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use anyhow::{anyhow, Result};
 use kxo_common::Progress;
 use serde::Serialize;
 
 use crate::game::Game;
 use crate::players::Mover;
+use summary::Summary;
 
 /// A finished game, and a line of `--json`.
 #[derive(Serialize)]
@@ -39,7 +41,7 @@ struct Batch {
 }
 
 /// Plays `games` games, and prints a line for each or a summary of all.
-pub fn run(mover: Mover, first_seed: u64, games: u32, json: bool) -> io::Result<()> {
+pub fn run(mover: Mover, first_seed: u64, games: u32, json: bool) -> Result<()> {
     let batch = &Batch {
         mover,
         first_seed,
@@ -48,31 +50,31 @@ pub fn run(mover: Mover, first_seed: u64, games: u32, json: bool) -> io::Result<
         cancel: AtomicBool::new(false),
     };
     let cores = thread::available_parallelism().map_or(1, usize::from);
-    let records = thread::scope(|scope| {
-        let (sender, finished) = mpsc::channel();
-        for sender in std::iter::repeat_n(sender, cores.min(games as usize)) {
-            scope.spawn(move || {
-                while let Some(result) = batch.play_next() {
-                    if sender.send(result).is_err() {
-                        break;
-                    }
-                }
+    let summary = thread::scope(|scope| {
+        let (sender, finished) = mpsc::sync_channel(cores);
+        let started =
+            std::iter::repeat_n(sender, cores.min(games as usize)).try_for_each(|sender| {
+                kxo_common::spawn(scope, move || {
+                    while batch
+                        .play_next()
+                        .is_some_and(|game| sender.send(game).is_ok())
+                    {}
+                })
             });
-        }
-        let records = collect(&finished, games, json);
-        // If the output failed, games are still running, and the scope would wait for them.
+        let summary = started.and_then(|()| collect(&finished, games, json));
+        // After a failure games are still running, and the scope would wait for them.
         batch.cancel.store(true, Relaxed);
-        records
+        summary
     })?;
-    if json {
-        return Ok(());
+    if !json {
+        summary.write(&mut io::stdout(), mover, first_seed)?;
     }
-    summary::write(&mut io::stdout(), mover, &records)
+    Ok(())
 }
 
 impl Batch {
     /// Plays the next game to its end, and returns it with its number.
-    fn play_next(&self) -> Option<(usize, Record)> {
+    fn play_next(&self) -> Option<Result<(u32, Record)>> {
         let number = self.next.fetch_add(1, Relaxed);
         if number >= self.games {
             return None;
@@ -82,6 +84,9 @@ impl Batch {
         while let Some(advice) = game.consult(self.mover, &self.cancel) {
             if self.cancel.load(Relaxed) {
                 return None;
+            }
+            if advice.out_of_memory {
+                return Some(Err(anyhow!("out of memory: the search tree cannot grow")));
             }
             thought += advice.time;
             game.play(advice.best);
@@ -93,33 +98,29 @@ impl Batch {
             max_tile: game.board().max_tile(),
             think_ms: thought.as_micros() as f64 / 1000.0,
         };
-        Some((number as usize, record))
+        Some(Ok((number, record)))
     }
 }
 
 /// Puts the games in order, so that the output doesn't depend on which core was faster.
-fn collect(
-    finished: &Receiver<(usize, Record)>,
-    games: u32,
-    json: bool,
-) -> io::Result<Vec<Record>> {
+fn collect(finished: &Receiver<Result<(u32, Record)>>, games: u32, json: bool) -> Result<Summary> {
     let mut progress = Progress::new(Duration::from_secs(30));
-    let mut records = Vec::new();
+    let mut summary = Summary::default();
     let mut early = BTreeMap::new();
     loop {
-        let done = records.len() + early.len();
-        progress.show(describe(done as u64, games.into(), progress.elapsed()));
+        let done = u64::from(summary.games) + early.len() as u64;
+        progress.show(describe(done, games.into(), progress.elapsed()));
         match finished.recv_timeout(Progress::REFRESH) {
-            Ok((number, record)) => early.insert(number, record),
+            Ok(game) => early.extend([game?]),
             Err(RecvTimeoutError::Timeout) => continue,
-            Err(RecvTimeoutError::Disconnected) => return Ok(records),
+            Err(RecvTimeoutError::Disconnected) => return Ok(summary),
         };
-        while let Some(record) = early.remove(&records.len()) {
+        while let Some(record) = early.remove(&summary.games) {
             if json {
                 progress.clear();
                 writeln!(io::stdout(), "{}", serde_json::to_string(&record)?)?;
             }
-            records.push(record);
+            summary.add(&record);
         }
     }
 }

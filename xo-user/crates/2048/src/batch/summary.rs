@@ -7,41 +7,54 @@ use std::io::{self, Write};
 use super::Record;
 use crate::players::Mover;
 
-/// Prints the means, and how often each tile was reached. There must be a record.
-pub fn write(out: &mut impl Write, mover: Mover, records: &[Record]) -> io::Result<()> {
-    let games = records.len() as f64;
-    let mean = |of: fn(&Record) -> f64| records.iter().map(of).sum::<f64>() / games;
-    let moves = mean(|game| game.moves.into());
+/// The sums over the games so far.
+#[derive(Default)]
+pub struct Summary {
+    pub games: u32,
+    moves: f64,
+    score: f64,
+    best_score: u32,
+    think_ms: f64,
+    /// How many games reached the tile 2^i.
+    reached: [u32; 16],
+}
 
-    writeln!(out, "player  {mover}")?;
-    match records {
-        [first, .., last] => writeln!(
-            out,
-            "games   {games}, seeds {} to {}",
-            first.seed, last.seed
-        )?,
-        _ => writeln!(out, "games   1, seed {}", records[0].seed)?,
-    }
-    let best = records.iter().map(|game| game.score).fold(0, u32::max);
-    let score = mean(|game| game.score.into());
-    writeln!(out, "score   mean {score:.0}, best {best}")?;
-    let think_ms = mean(|game| game.think_ms) / moves;
-    writeln!(out, "moves   mean {moves:.0}, {think_ms:.3} ms each")?;
-
-    writeln!(out, "\n tile    games  reached")?;
-    // Every smaller tile was reached in all games.
-    let mut tile = records
-        .iter()
-        .map(|game| game.max_tile)
-        .fold(u32::MAX, u32::min);
-    loop {
-        let reached = records.iter().filter(|game| game.max_tile >= tile).count();
-        if reached == 0 {
-            return Ok(());
+impl Summary {
+    pub fn add(&mut self, game: &Record) {
+        self.games += 1;
+        self.moves += f64::from(game.moves);
+        self.score += f64::from(game.score);
+        self.best_score = self.best_score.max(game.score);
+        self.think_ms += game.think_ms;
+        for count in &mut self.reached[..=game.max_tile.ilog2() as usize] {
+            *count += 1;
         }
-        let percent = 100.0 * reached as f64 / games;
-        writeln!(out, "{tile:>5}  {reached:>7}  {percent:>6.1}%")?;
-        tile *= 2;
+    }
+
+    /// Prints the means, and how often each tile was reached. There must be a game.
+    pub fn write(&self, out: &mut impl Write, mover: Mover, first_seed: u64) -> io::Result<()> {
+        let games = f64::from(self.games);
+        let last_seed = first_seed.wrapping_add(u64::from(self.games) - 1);
+        writeln!(out, "player  {mover}")?;
+        match self.games {
+            1 => writeln!(out, "games   1, seed {first_seed}")?,
+            _ => writeln!(out, "games   {games}, seeds {first_seed} to {last_seed}")?,
+        }
+        let (score, best) = (self.score / games, self.best_score);
+        writeln!(out, "score   mean {score:.0}, best {best}")?;
+        let (moves, think_ms) = (self.moves / games, self.think_ms / self.moves);
+        writeln!(out, "moves   mean {moves:.0}, {think_ms:.3} ms each")?;
+
+        writeln!(out, "\n tile    games  reached")?;
+        // The table starts at the largest tile that every game reached.
+        let first = self.reached.partition_point(|&count| count == self.games) - 1;
+        for (power, &count) in self.reached.iter().enumerate().skip(first) {
+            if count > 0 {
+                let percent = 100.0 * f64::from(count) / games;
+                writeln!(out, "{:>5}  {count:>7}  {percent:>6.1}%", 1 << power)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -65,7 +78,9 @@ mod tests {
             budget: Budget::Iterations(50),
         };
         let mut text = Vec::new();
-        write(&mut text, mover, &records).unwrap();
+        let mut summary = Summary::default();
+        records.iter().for_each(|record| summary.add(record));
+        summary.write(&mut text, mover, 5).unwrap();
         let expected = "\
 player  flat, 50 iterations a move
 games   3, seeds 5 to 7

@@ -63,6 +63,8 @@ pub struct Advice {
     values: Values,
     /// The CPU time that it took.
     pub time: Duration,
+    /// With more memory, the search might have chosen another move.
+    pub out_of_memory: bool,
 }
 
 impl Advice {
@@ -84,15 +86,20 @@ impl Mover {
 
         let started = thread_time();
         let meter = Meter::start(self.budget, cancel);
-        let values = match self.strategy {
+        let (values, out_of_memory) = match self.strategy {
             Strategy::Uct => uct::values(board, meter, &mut rng),
-            Strategy::Flat => flat::values(board, meter, &mut rng),
-            Strategy::Random => draw_lots(board, &mut rng),
-            Strategy::Expectimax => expectimax::values(board, meter),
+            Strategy::Flat => (flat::values(board, meter, &mut rng), false),
+            Strategy::Random => (draw_lots(board, &mut rng), false),
+            Strategy::Expectimax => (expectimax::values(board, meter), false),
         };
         let &(best, _) = values.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
         let time = thread_time() - started;
-        Some(Advice { best, values, time })
+        Some(Advice {
+            best,
+            values,
+            time,
+            out_of_memory,
+        })
     }
 }
 

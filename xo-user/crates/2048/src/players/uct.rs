@@ -32,20 +32,20 @@ const MAX_CHANCE_NODES: usize = 1 << 18;
 /// The root's place among the move nodes.
 const ROOT: usize = 0;
 
-/// The mean number of moves survived after each legal move, that move included.
-pub fn values(board: Board, meter: Meter, rng: &mut Rng) -> Values {
+/// The mean number of moves survived after each legal move, that move included, and whether
+/// memory ran out, so that the tree stayed smaller than it should have.
+pub fn values(board: Board, meter: Meter, rng: &mut Rng) -> (Values, bool) {
     let mut tree = Tree {
         move_nodes: Vec::new(),
         chance_nodes: Vec::new(),
         meter,
+        out_of_memory: false,
     };
     tree.grow(board, None);
     playout::run(&mut tree, rng);
     let moves = &tree.chance_nodes[tree.move_nodes[ROOT].children.clone()];
-    moves
-        .iter()
-        .map(|node| (node.direction, node.tally.mean()))
-        .collect()
+    let values = moves.iter().map(|node| (node.direction, node.tally.mean()));
+    (values.collect(), tree.out_of_memory)
 }
 
 /// A board on which the player is to move.
@@ -73,6 +73,7 @@ struct Tree<'a> {
     move_nodes: Vec<MoveNode>,
     chance_nodes: Vec<ChanceNode>,
     meter: Meter<'a>,
+    out_of_memory: bool,
 }
 
 impl Tree<'_> {
@@ -126,7 +127,14 @@ impl Tree<'_> {
         if node.visits < GROW_AT_VISIT || self.chance_nodes.len() >= MAX_CHANCE_NODES {
             return None;
         }
-        let child = self.grow(deal.onto(node.board), Some(chance));
+        let board = deal.onto(node.board);
+        self.out_of_memory = self.out_of_memory
+            || self.chance_nodes.try_reserve(4).is_err()
+            || self.move_nodes.try_reserve(1).is_err();
+        if self.out_of_memory {
+            return None;
+        }
+        let child = self.grow(board, Some(chance));
         self.chance_nodes[chance].children[deal.index()] = NonZeroU32::new(child as u32);
         Some(child)
     }

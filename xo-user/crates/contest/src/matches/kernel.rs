@@ -9,6 +9,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{bail, ensure, Context, Result};
+use kxo_common::interrupt::{self, POLL_INTERVAL};
 use kxo_core::engine::referee::{Setting, Settings};
 use kxo_core::engine::{Cell, MoveList, Player, Side};
 use kxo_core::uapi::{Event, TableState, END, NOBODY, PLAYER_OTHER, RESUME};
@@ -16,7 +17,6 @@ use kxo_device::Device;
 use kxo_sgf::Game;
 
 use super::Terms;
-use crate::interrupt::{Interrupt, POLL_INTERVAL};
 use crate::note;
 
 /// What a match changes, and puts back.
@@ -28,12 +28,11 @@ const BORROWED: [Setting; 5] = [
     Setting::PlayerX,
 ];
 
-pub struct Table<'m> {
+pub struct Table {
     device: Device,
     index: u8,
     goal: u8,
     patience: Duration,
-    interrupt: &'m Interrupt,
     settings_before: Settings,
     flags_before: u32,
     /// The module's side that stands for Black. Black starts, and the module's starter alternates.
@@ -42,8 +41,8 @@ pub struct Table<'m> {
     players: [u8; 2],
 }
 
-impl<'m> Table<'m> {
-    pub fn open(terms: &Terms, interrupt: &'m Interrupt) -> Result<Self> {
+impl Table {
+    pub fn open(terms: &Terms) -> Result<Self> {
         let size = terms.rules.size();
         ensure!(
             size == 4,
@@ -55,7 +54,6 @@ impl<'m> Table<'m> {
             index: sit_at_free_table(&device, stats.tables)?,
             goal: terms.rules.goal(),
             patience: terms.patience,
-            interrupt,
             settings_before: Settings::default().changed(device.settings()?)?,
             flags_before: stats.flags,
             black: Side::O,
@@ -182,7 +180,7 @@ impl<'m> Table<'m> {
     fn retry<T>(&self, attempt: impl Fn() -> Result<Option<T>>) -> Result<Option<T>> {
         let started = Instant::now();
         loop {
-            ensure!(!self.interrupt.is_raised(), "interrupted");
+            ensure!(!interrupt::is_raised(), "interrupted");
             // Events only wake us. The table's state has all we need, even after LOST.
             self.device.events()?;
             let result = attempt()?;
@@ -204,7 +202,7 @@ impl<'m> Table<'m> {
     }
 }
 
-impl Drop for Table<'_> {
+impl Drop for Table {
     fn drop(&mut self) {
         if let Err(error) = self.restore() {
             note(&format!("xo-user: {error:#}"));

@@ -7,11 +7,12 @@
 
 mod elo;
 mod entrant;
+mod json;
 mod kernel;
 mod referee;
 mod report;
 
-use std::io::{self, Write};
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -19,15 +20,17 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{bail, Result};
+use anyhow::{bail, Context, Result};
 use kxo_common::args::{number, player_names, RulesArgs, SeedArg, UsageError};
+use kxo_common::interrupt;
+use kxo_common::Archive;
 use kxo_core::engine::Rules;
+use kxo_sgf::Dialect;
 
-use crate::archive::{self, Archive};
 use crate::built_in::MAX_TIME_MS;
-use crate::interrupt::Interrupt;
-use crate::note;
+use crate::{note, note_error};
 use entrant::Entrant;
+use json::GameList;
 use referee::{Played, Referee};
 use report::Report;
 
@@ -129,70 +132,76 @@ impl Terms {
 /// Runs `xo-user match`.
 pub fn run_match(args: MatchArgs) -> Result<ExitCode> {
     let terms = Terms::new(&args)?;
+    interrupt::catching_signals(|| run(&args, &terms), note_error)
+}
+
+fn run(args: &MatchArgs, terms: &Terms) -> Result<()> {
     let mut parallel = args.parallel.min(args.games);
     if parallel > 1 && terms.has_kernel() {
-        note("The module's tables share their settings, so the games are played one at a time.");
+        note("A match takes one of the module's tables, so the games are played one at a time.");
         parallel = 1;
     }
-    let interrupt = Interrupt::on_signals()?;
-    let referees = (0..parallel).map(|_| Referee::new(&terms, &interrupt));
+    let referees = (0..parallel).map(|_| Referee::new(terms));
     let referees = referees.collect::<Result<Vec<_>>>()?;
     let archive = match &args.sgf {
         _ if args.no_sgf => None,
         Some(folder) => Some(Archive::open(folder)?),
-        None => Some(Archive::for_new_match()?),
+        None => Some(
+            Archive::create_numbered("match")
+                .context("cannot make a folder for the games here; see --sgf and --no-sgf")?,
+        ),
     };
 
-    let mut report = Report::new(&terms, referees[0].names(), archive.as_ref());
-    let outcome = play_all(referees, terms.games, &interrupt, |played| {
-        let name = format!("game-{:04}", played.number);
-        let sgf = played.game.to_sgf(archive::dialect(args.gogui));
-        let file = archive
-            .as_ref()
-            .map(|archive| archive.save(&name, &sgf))
-            .transpose();
-        note(&report.add(played, file.as_ref().ok().and_then(Option::as_deref)));
+    let mut report = Report::new(terms, referees[0].names(), archive.as_ref());
+    let mut games = args.json.then(GameList::new);
+    let outcome = play_all(referees, terms.games, |played| {
+        note(&report.add(played));
+        let file = archive.as_ref().map(|archive| {
+            let sgf = played.game.to_sgf(Dialect::new(args.gogui));
+            archive.save(&format!("game-{:04}", played.number), &sgf)
+        });
+        let file = file.transpose();
+        if let Some(games) = &mut games {
+            games.add(played, file.as_ref().ok().and_then(Option::as_deref))?;
+        }
         file.map(drop)
     });
 
-    let results = if args.json {
-        report.json()?
-    } else {
-        report.text()
+    let mut out = BufWriter::new(interrupt::stdout());
+    let printed = match games {
+        Some(games) => games.write_after(&report, &mut out),
+        None => writeln!(out, "{}", report.text()).map_err(Into::into),
     };
-    let printed = writeln!(io::stdout(), "{results}");
-    outcome?;
-    printed?;
-    Ok(interrupt.status().unwrap_or(ExitCode::SUCCESS))
+    outcome.and(printed)?;
+    Ok(out.flush()?)
 }
 
 /// Plays until the games are done, the flag is raised or something fails.
 fn play_all(
     referees: Vec<Referee>,
     games: u32,
-    interrupt: &Interrupt,
     mut record: impl FnMut(&Played) -> Result<()>,
 ) -> Result<()> {
     let next = &AtomicU32::new(1);
     let (sender, finished) = mpsc::sync_channel(referees.len());
-    thread::scope(|scope| {
-        for mut referee in referees {
-            let sender = sender.clone();
-            scope.spawn(move || loop {
-                let number = next.fetch_add(1, Ordering::Relaxed);
-                if number > games || interrupt.is_raised() {
-                    return;
-                }
-                let Some(played) = referee.play(number).transpose() else {
-                    return;
-                };
-                if sender.send(played).is_err() {
-                    return;
-                }
-            });
+    let work = |mut referee: Referee, sender: mpsc::SyncSender<_>| loop {
+        let number = next.fetch_add(1, Ordering::Relaxed);
+        if number > games || interrupt::is_raised() {
+            return;
         }
+        let played = referee.play(number).transpose();
+        if played.is_none_or(|played| sender.send(played).is_err()) {
+            return;
+        }
+    };
+    thread::scope(|scope| {
+        let started = referees.into_iter().try_for_each(|referee| {
+            let sender = sender.clone();
+            kxo_common::spawn(scope, move || work(referee, sender))
+        });
         drop(sender);
-        let outcome = finished.into_iter().try_for_each(|played| record(&played?));
-        outcome.inspect_err(|_| interrupt.raise())
+        let mut finished = finished.into_iter();
+        let outcome = started.and_then(|()| finished.try_for_each(|played| record(&played?)));
+        outcome.inspect_err(|_| interrupt::raise())
     })
 }

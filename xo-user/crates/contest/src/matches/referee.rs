@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use kxo_common::interrupt;
 use kxo_core::engine::{Cell, Player, Position, Rng, Side};
 use kxo_gtp::{ClientError, Move};
 use kxo_sgf::{Ending, Game};
@@ -14,7 +15,6 @@ use super::kernel::Table;
 use super::Terms;
 use crate::built_in::{BuiltIn, DEFAULT_ITERATIONS};
 use crate::convert;
-use crate::interrupt::Interrupt;
 use crate::program::{CommandLine, Program};
 
 /// A finished game, with its ending and, for a forfeit, the reason as its comment.
@@ -45,11 +45,10 @@ impl From<anyhow::Error> for Halt {
 /// Runs games between the two players, and decides how each ended.
 pub struct Referee<'m> {
     terms: &'m Terms,
-    interrupt: &'m Interrupt,
     /// A, then B.
     players: [Contestant<'m>; 2],
     /// Where the game is mirrored if the module plays in it.
-    table: Option<Table<'m>>,
+    table: Option<Table>,
 }
 
 enum Contestant<'m> {
@@ -60,11 +59,8 @@ enum Contestant<'m> {
 }
 
 impl<'m> Referee<'m> {
-    pub fn new(terms: &'m Terms, interrupt: &'m Interrupt) -> Result<Self> {
-        let table = terms
-            .has_kernel()
-            .then(|| Table::open(terms, interrupt))
-            .transpose()?;
+    pub fn new(terms: &'m Terms) -> Result<Self> {
+        let table = terms.has_kernel().then(|| Table::open(terms)).transpose()?;
         let [a, b] = terms.entrants.each_ref().map(|entrant| -> Result<_> {
             Ok(match &entrant.kind {
                 &Kind::BuiltIn(player, mut limits) => {
@@ -80,13 +76,12 @@ impl<'m> Referee<'m> {
                     Contestant::Kernel(player.or(default).expect("the table is open"))
                 }
                 Kind::Gtp(line) => {
-                    Contestant::Gtp(line, Some(Program::start(line, terms.patience, interrupt)?))
+                    Contestant::Gtp(line, Some(Program::start(line, terms.patience)?))
                 }
             })
         });
         Ok(Self {
             terms,
-            interrupt,
             players: [a?, b?],
             table,
         })
@@ -116,7 +111,7 @@ impl<'m> Referee<'m> {
             Ok(()) => played.game.position().outcome().map(Ending::from),
             Err(Halt::Resigned(side)) => Some(Ending::Resignation(side.other())),
             // A wait that was cut short is nobody's fault.
-            Err(_) if self.interrupt.is_raised() => return Ok(None),
+            Err(_) if interrupt::is_raised() => return Ok(None),
             Err(Halt::Interrupted) => return Ok(None),
             Err(Halt::Failed(error)) => return Err(error),
             Err(Halt::Forfeit(side, fault)) => {
@@ -157,7 +152,7 @@ impl<'m> Referee<'m> {
         while played.game.position().outcome().is_none() {
             let side = played.game.position().to_move();
             let cell = self.choose(played, side)?;
-            if self.interrupt.is_raised() {
+            if interrupt::is_raised() {
                 return Err(Halt::Interrupted);
             }
             played
@@ -194,7 +189,7 @@ impl<'m> Referee<'m> {
         };
         let program = match slot.take() {
             Some(program) => program,
-            None => Program::start(line, self.terms.patience, self.interrupt)
+            None => Program::start(line, self.terms.patience)
                 .map_err(|error| Halt::Forfeit(side, format!("is gone: {error:#}")))?,
         };
         let program = slot.insert(program);
@@ -217,9 +212,8 @@ impl<'m> Referee<'m> {
         match (&mut self.players[played.entrant(side)], &mut self.table) {
             (Contestant::BuiltIn(player), _) => {
                 let seed = Rng::mix(&[terms.seed, played.number.into()]);
-                let stop = || self.interrupt.is_raised();
                 Ok(player
-                    .choose(played.game.position(), seed, None, stop)
+                    .choose(played.game.position(), seed, None, interrupt::is_raised)
                     .expect("the game goes on"))
             }
             (Contestant::Kernel(_), Some(table)) => table.kernel_move(side)?.ok_or_else(|| {
@@ -247,6 +241,10 @@ impl<'m> Referee<'m> {
 }
 
 impl Played {
+    pub fn ending(&self) -> Ending {
+        self.game.info.ending.expect("the game is finished")
+    }
+
     /// Who had this side: 0 for A, 1 for B.
     pub fn entrant(&self, side: Side) -> usize {
         usize::from(side != self.side_of_a)

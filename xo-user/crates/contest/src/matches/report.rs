@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! The results of a match, for people and for programs.
+//! The totals of a match.
 
-use std::path::Path;
-
-use kxo_core::engine::Side;
+use kxo_common::Archive;
 use kxo_sgf::Ending;
 use kxo_terminal::printable;
 use serde::Serialize;
@@ -12,9 +10,8 @@ use serde::Serialize;
 use super::elo::{Elo, Tally};
 use super::referee::Played;
 use super::Terms;
-use crate::archive::Archive;
 
-/// The fields are those of `--json`. Wins, losses and ratings are A's.
+/// The fields are those of `--json`, but for `games`. Wins, losses and ratings are A's.
 #[derive(Serialize)]
 pub struct Report {
     a: String,
@@ -26,20 +23,11 @@ pub struct Report {
     #[serde(flatten)]
     tally: Tally,
     elo: Option<Elo>,
-    games: Vec<Line>,
+    /// By A and by B.
+    #[serde(skip)]
+    forfeits: [u32; 2],
     #[serde(skip)]
     folder: Option<String>,
-}
-
-#[derive(Serialize)]
-struct Line {
-    number: u32,
-    black: &'static str,
-    winner: Option<&'static str>,
-    result: String,
-    forfeit: Option<String>,
-    moves: Vec<String>,
-    sgf: Option<String>,
 }
 
 impl Report {
@@ -53,39 +41,23 @@ impl Report {
             planned: terms.games,
             tally: Tally::default(),
             elo: None,
-            games: Vec::new(),
+            forfeits: [0; 2],
             folder: archive.map(|archive| archive.folder().display().to_string()),
         }
     }
 
     /// Counts a game, and returns a line of progress about it.
-    pub fn add(&mut self, played: &Played, file: Option<&Path>) -> String {
-        let (game, info) = (&played.game, &played.game.info);
-        let ending = info.ending.expect("the game is finished");
-        let letter = |side| ["a", "b"][played.entrant(side)];
-        let line = Line {
-            number: played.number,
-            black: letter(Side::O),
-            winner: ending.winner().map(letter),
-            result: ending.to_string(),
-            forfeit: matches!(ending, Ending::Forfeit(_)).then(|| info.comment.clone()),
-            moves: game
-                .moves()
-                .iter()
-                .filter_map(|m| Some(m.cell?.to_string()))
-                .collect(),
-            sgf: file.map(|file| file.display().to_string()),
-        };
-        match line.winner {
-            Some("a") => self.tally.wins += 1,
+    pub fn add(&mut self, played: &Played) -> String {
+        let ending = played.ending();
+        match ending.winner().map(|side| played.entrant(side)) {
+            Some(0) => self.tally.wins += 1,
             Some(_) => self.tally.losses += 1,
             None => self.tally.draws += 1,
         }
+        if let Ending::Forfeit(winner) = ending {
+            self.forfeits[played.entrant(winner.other())] += 1;
+        }
         self.elo = self.tally.elo();
-        let place = self
-            .games
-            .partition_point(|other| other.number < line.number);
-        self.games.insert(place, line);
 
         let Tally {
             wins,
@@ -98,10 +70,6 @@ impl Report {
             "[{done}/{planned}] +{wins} ={draws} -{losses}  game {}: {story}",
             played.number
         )
-    }
-
-    pub fn json(&self) -> serde_json::Result<String> {
-        serde_json::to_string(self)
     }
 
     pub fn text(&self) -> String {
@@ -134,10 +102,7 @@ impl Report {
                 "Elo       {difference:+.0} (95% interval {low:+.0} to {high:+.0})"
             ));
         }
-        let [by_a, by_b] = ["b", "a"].map(|winner| {
-            let forfeits = self.games.iter().filter(|line| line.forfeit.is_some());
-            forfeits.filter(|line| line.winner == Some(winner)).count()
-        });
+        let [by_a, by_b] = self.forfeits;
         if by_a + by_b > 0 {
             lines.push(format!("Forfeits  {by_a} by A, {by_b} by B"));
         }

@@ -104,6 +104,12 @@ impl<'g, 'b> Game<'g, 'b> {
                 // A removal cancels what `done` has been said.
                 Message::Removed if self.phase == Phase::Scoring => self.server.send("done")?,
                 Message::Komi(komi) if self.phase != Phase::Scoring => self.set_komi(komi)?,
+                Message::Status { player, komi }
+                    if self.phase != Phase::Scoring
+                        && self.board.info.players.contains(&player) =>
+                {
+                    self.set_komi(komi)?
+                }
                 Message::Score(lead) if self.phase == Phase::Scoring => return Ok(by_points(lead)),
                 Message::End { game, how } if game == self.header.game => match how {
                     End::Resigned(loser) => return Ok(Ending::Resignation(winner(loser))),

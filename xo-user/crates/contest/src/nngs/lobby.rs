@@ -81,9 +81,7 @@ pub fn find_game(server: &mut Server, config: &Config) -> Result<Start> {
 }
 
 fn challenge(server: &mut Server, config: &Config, opponent: &str) -> Result<Start> {
-    if config.variant.goal().is_some() {
-        agree(server, config, opponent)?;
-    }
+    greet(server, config, opponent)?;
     send_match(
         server,
         &Offer {
@@ -99,11 +97,12 @@ fn challenge(server: &mut Server, config: &Config, opponent: &str) -> Result<Sta
         match server.receive()? {
             Message::Header(header) => match our_color(&header, config) {
                 Some(color) => {
+                    expect_player(opponent, &header.clocks[color.other() as usize].player)?;
                     return Ok(Start {
                         header,
                         color,
                         byo_yomi_minutes: 0,
-                    })
+                    });
                 }
                 None => continue,
             },
@@ -119,12 +118,21 @@ fn challenge(server: &mut Server, config: &Config, opponent: &str) -> Result<Sta
     }
 }
 
-fn agree(server: &mut Server, config: &Config, opponent: &str) -> Result<()> {
-    let ours = config.variant.terms();
-    server.send(&format!("tell {opponent} {ours}"))?;
+/// Makes sure that the opponent is there and, unless the game is Go, agrees to our terms.
+fn greet(server: &mut Server, config: &Config, opponent: &str) -> Result<()> {
+    let (ours, is_go) = (config.variant.terms(), config.variant.goal().is_none());
+    // A `tell` without a text reaches nobody, but the server still names its addressee.
+    let text = if is_go { "" } else { &ours };
+    server.send(format!("tell {opponent} {text}").trim_end())?;
     let deadline = Instant::now() + config.timeout;
     while let Some(message) = server.receive_until(deadline)? {
         match message {
+            Message::Addressee(found) => {
+                expect_player(opponent, &found)?;
+                if is_go {
+                    return Ok(());
+                }
+            }
             Message::Tell { from, text } if from.eq_ignore_ascii_case(opponent) => {
                 if let Some(theirs) = Variant::from_terms(&text).map(Variant::terms) {
                     ensure!(
@@ -142,6 +150,12 @@ fn agree(server: &mut Server, config: &Config, opponent: &str) -> Result<()> {
         "{opponent} did not answer {ours:?} within {:?}",
         config.timeout
     )
+}
+
+fn expect_player(opponent: &str, found: &str) -> Result<()> {
+    let same = found.eq_ignore_ascii_case(opponent);
+    ensure!(same, "{opponent} is not there, only {found}");
+    Ok(())
 }
 
 fn accept(server: &mut Server, config: &Config) -> Result<Start> {

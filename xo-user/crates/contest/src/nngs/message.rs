@@ -17,6 +17,8 @@ pub enum Message {
         from: String,
         text: String,
     },
+    /// Who gets our `tell`: the server takes a name for the start of a longer one too.
+    Addressee(String),
     Offer(Offer),
     Declined {
         by: String,
@@ -30,7 +32,13 @@ pub enum Message {
         played: Option<Move>,
     },
     Undo,
+    /// The komi of our game has changed.
     Komi(f64),
+    /// The komi of a player's game. Everybody gets these lines when any game is scored.
+    Status {
+        player: String,
+        komi: f64,
+    },
     /// A dead group was taken off.
     Removed,
     /// Black's points less White's.
@@ -139,9 +147,12 @@ impl Message {
                 played: played.parse().ok().filter(|&played| played != Move::Resign),
             },
             ["28", ..] => Self::Undo,
-            ["22", .., "T", komi, _] | ["9", "Komi", "is", "now", "set", "to", komi] => {
-                Self::Komi(points(komi)?)
-            }
+            ["9", "Komi", "is", "now", "set", "to", komi] => Self::Komi(points(komi)?),
+            ["22", player, .., "T", komi, _] => Self::Status {
+                player: name(player)?,
+                komi: points(komi)?,
+            },
+            ["9", "Setting", "your", _, "to", player] => Self::Addressee(name(player)?),
             ["9", "Removing", "@", _] | ["49", ..] => Self::Removed,
             ["20", _, "W", "O", white, "to", _, "B", "#", black] => {
                 Self::Score(points(black)? - points(white)?)
@@ -225,7 +236,13 @@ mod tests {
             ("15 101(W): J19 H19 H18", played(101, Color::White, "J19")),
             ("15   7(W): Pass", played(7, Color::White, "pass")),
             ("15   0(B): Handicap 2", played(0, Color::Black, "?")),
-            ("22 bob  NR  0 600 -1 T 6.5 0", Message::Komi(6.5)),
+            (
+                "22 bob  NR  0 600 -1 T 6.5 0",
+                Message::Status {
+                    player: "bob".into(),
+                    komi: 6.5,
+                },
+            ),
             (
                 "20 bob (W:O): 6.5 to alice (B:#): 25.0",
                 Message::Score(18.5),

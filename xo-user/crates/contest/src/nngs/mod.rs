@@ -13,17 +13,18 @@ mod message;
 mod server;
 mod wire;
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{anyhow, Context, Result};
+use kxo_common::interrupt;
+use kxo_common::Archive;
 use kxo_gtp::ClientError;
+use kxo_sgf::Dialect;
 use kxo_terminal::printable;
 
-use crate::archive::{self, Archive};
-use crate::interrupt::Interrupt;
-use crate::note;
+use crate::note_error;
 use crate::program::Program;
 use config::Config;
 use game::Game;
@@ -54,26 +55,18 @@ pub struct NngsArgs {
 /// Runs `xo-user nngs`.
 pub fn nngs(args: NngsArgs) -> Result<ExitCode> {
     let config = Config::read(&args.config).with_context(|| args.config.display().to_string())?;
-    let interrupt = Interrupt::on_signals()?;
-    let outcome = bridge(&config, &interrupt);
-    match (outcome, interrupt.status()) {
-        (Err(error), Some(status)) => {
-            note(&format!("xo-user: {error:#}"));
-            Ok(status)
-        }
-        (outcome, _) => outcome.map(|()| ExitCode::SUCCESS),
-    }
+    interrupt::catching_signals(|| bridge(&config), note_error)
 }
 
-fn bridge(config: &Config, interrupt: &Interrupt) -> Result<()> {
+fn bridge(config: &Config) -> Result<()> {
     // Whatever can go wrong at home does so before an opponent is kept waiting.
     let archive = Archive::open(&config.sgf)?;
-    let mut engine = Program::start(&config.engine, config.timeout, interrupt)?;
+    let mut engine = Program::start(&config.engine, config.timeout)?;
     engine
         .new_game(config.variant.size(), config.variant.goal())
         .map_err(engine_error)?;
 
-    let mut server = Server::connect(config, interrupt)?;
+    let mut server = Server::connect(config)?;
     lobby::log_in(&mut server, config)?;
     let start = lobby::find_game(&mut server, config)?;
     let mut game = Game::new(config, start, &mut server, &mut engine);
@@ -84,14 +77,14 @@ fn bridge(config: &Config, interrupt: &Interrupt) -> Result<()> {
         board.info.comment = format!("{error:#}");
     }
     let [black, white] = &board.info.players;
-    let sgf = board.to_sgf(archive::dialect(config.gogui));
+    let sgf = board.to_sgf(Dialect::new(config.gogui));
     let file = archive
         .save(&format!("{black}-vs-{white}"), &sgf)?
         .display()
         .to_string();
     let ending = outcome.map_err(|error| anyhow!("{error:#}; the game so far is in {file}"))?;
     let result = format!("{black} (black) vs {white} (white): {ending}, saved in {file}");
-    Ok(writeln!(io::stdout(), "{}", printable(&result))?)
+    Ok(writeln!(interrupt::stdout(), "{}", printable(&result))?)
 }
 
 fn engine_error(error: ClientError) -> anyhow::Error {

@@ -8,32 +8,31 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{bail, ensure, Context, Result};
+use kxo_common::interrupt::{self, POLL_INTERVAL};
 
 use super::config::Config;
 use super::message::Message;
 use super::wire::Lines;
-use crate::interrupt::{Interrupt, POLL_INTERVAL};
 
 /// How long the server gets to close the connection after our `quit`.
-const FAREWELL: Duration = Duration::from_secs(1);
+const LOGOUT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Dropping it logs out.
 pub struct Server<'b> {
     stream: TcpStream,
     lines: Lines,
     config: &'b Config,
-    interrupt: &'b Interrupt,
     /// Before that, the server would take a command for a name or a password.
     pub logged_in: bool,
 }
 
 impl<'b> Server<'b> {
-    pub fn connect(config: &'b Config, interrupt: &'b Interrupt) -> Result<Self> {
+    pub fn connect(config: &'b Config) -> Result<Self> {
         let (host, port, timeout) = (config.server.clone(), config.port, config.timeout);
         // Looking up and connecting can't be interrupted, but a thread can be left behind.
-        let connecting = thread::spawn(move || connect(&host, port, timeout));
+        let connecting = thread::Builder::new().spawn(move || connect(&host, port, timeout))?;
         while !connecting.is_finished() {
-            ensure!(!interrupt.is_raised(), "interrupted");
+            ensure!(!interrupt::is_raised(), "interrupted");
             thread::sleep(POLL_INTERVAL / 10);
         }
         let stream = connecting.join().expect("connecting doesn't panic");
@@ -42,7 +41,6 @@ impl<'b> Server<'b> {
                 .with_context(|| format!("cannot connect to {} port {port}", config.server))?,
             lines: Lines::default(),
             config,
-            interrupt,
             logged_in: false,
         })
     }
@@ -72,7 +70,7 @@ impl<'b> Server<'b> {
     pub fn receive_until(&mut self, deadline: Instant) -> Result<Option<Message>> {
         let mut bytes = [0; 4096];
         loop {
-            ensure!(!self.interrupt.is_raised(), "interrupted");
+            ensure!(!interrupt::is_raised(), "interrupted");
             if let Some(line) = self.lines.pop() {
                 return Ok(Some(self.without_password(Message::parse(&line))));
             }
@@ -113,7 +111,7 @@ impl Drop for Server<'_> {
             return;
         }
         // Closing with bytes unread would reset the connection, and could lose our last commands.
-        let deadline = Instant::now() + FAREWELL;
+        let deadline = Instant::now() + LOGOUT_TIMEOUT;
         while Instant::now() < deadline {
             match self.stream.read(&mut [0; 4096]) {
                 Ok(0) => break,
