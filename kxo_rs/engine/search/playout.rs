@@ -2,7 +2,7 @@
 
 //! Games played out to the end by chance, from which Monte Carlo searches learn.
 
-use super::super::{Bitboard, Cell, Rng};
+use super::super::{Cell, Rng};
 use super::board::{Board, Lines, MAX_CELLS};
 use super::outlook::several;
 
@@ -32,17 +32,14 @@ pub(super) fn random<const GOAL: usize>(lines: &Lines, board: Board, rng: &mut R
 
 #[inline]
 fn move_by_move<const GOAL: usize>(lines: &Lines, mut board: Board, rng: &mut Rng) -> Points {
-    let mut cells = [Cell::from_bit(0); MAX_CELLS];
-    let mut count = 0;
-    for (slot, cell) in cells.iter_mut().zip(Bitboard(lines.empty(board))) {
-        *slot = cell;
-        count += 1;
-    }
+    let mut cells = [0; MAX_CELLS + 8];
+    let count = list(lines.empty(board), lines.rules.size(), &mut cells);
+    let mut draws = Draws::new(rng);
     let mut if_mover_wins = WON;
     for last in (0..count).rev() {
-        let drawn = rng.below(last as u32 + 1) as usize;
-        board = board.play(cells[drawn]);
-        cells[drawn] = cells[last];
+        let drawn = draws.up_to(last);
+        board = board.play(Cell::from_bit(cells[drawn].into()));
+        cells[drawn] = cells[last % MAX_CELLS];
         if lines.has_line::<GOAL>(board.theirs) {
             return if_mover_wins;
         }
@@ -100,22 +97,69 @@ pub(super) fn alert<const GOAL: usize>(lines: &Lines, mut board: Board, rng: &mu
 /// Returns how many there are.
 #[inline(always)]
 fn shuffle(mut cells: u64, order: &mut [u64], rng: &mut Rng) -> usize {
-    // The high bits of a linear congruential generator are good enough for one shuffle, and cost
-    // one multiplication a draw.
-    let mut state = rng.next_u64();
+    let mut draws = Draws::new(rng);
     for len in 0..order.len() {
         if cells == 0 {
             return len;
         }
-        state = state.wrapping_mul(0xd134_2543_de82_ef95).wrapping_add(1);
-        let place = ((state >> 32) * (len as u64 + 1)) >> 32;
-        let place = place as usize % MAX_CELLS;
+        let place = draws.up_to(len);
         let rest = cells & (cells - 1);
         order[len] = order[place];
         order[place] = cells ^ rest;
         cells = rest;
     }
     order.len()
+}
+
+/// For each set of cells in one row: their columns, one to a byte, and how many there are.
+static ROWS: [(u64, u8); 256] = {
+    let mut rows = [(0, 0); 256];
+    let mut set = 1;
+    while set < rows.len() {
+        // A set is its lowest cell, followed by a smaller set that is already in the table.
+        let (rest, count) = rows[set & (set - 1)];
+        rows[set] = ((rest << 8) | set.trailing_zeros() as u64, count + 1);
+        set += 1;
+    }
+    rows
+};
+
+/// Writes the bit numbers of `cells` to the start of `list`, and returns how many there are.
+///
+/// It goes row by row, because the CPU would mispredict the end of a loop over the cells.
+#[inline(always)]
+fn list(mut cells: u64, rows: u8, list: &mut [u8; MAX_CELLS + 8]) -> usize {
+    let (mut len, mut row_start) = (0, 0);
+    for _ in 0..rows {
+        let (columns, count) = ROWS[usize::from(cells as u8)];
+        list[len % MAX_CELLS..][..8].copy_from_slice(&(columns | row_start).to_le_bytes());
+        len += usize::from(count);
+        row_start = row_start.wrapping_add(0x0808_0808_0808_0808);
+        cells >>= 8;
+    }
+    len
+}
+
+/// The random numbers of one playout.
+///
+/// The high bits of a linear congruential generator are good enough for so few, and cost one
+/// multiplication a draw.
+struct Draws(u64);
+
+impl Draws {
+    #[inline(always)]
+    fn new(rng: &mut Rng) -> Self {
+        Self(rng.next_u64())
+    }
+
+    /// A number from 0 to `last`, which is below [`MAX_CELLS`].
+    #[inline(always)]
+    fn up_to(&mut self, last: usize) -> usize {
+        self.0 = self.0.wrapping_mul(0xd134_2543_de82_ef95).wrapping_add(1);
+        // The remainders change nothing. They show the compiler that no check is needed.
+        let choices = (last % MAX_CELLS + 1) as u64;
+        (((self.0 >> 32) * choices) >> 32) as usize % MAX_CELLS
+    }
 }
 
 #[cfg(test)]

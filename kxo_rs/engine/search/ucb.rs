@@ -95,8 +95,8 @@ pub const fn ln(n: u32) -> u32 {
 /// Where a count is in the tables. Counts under 256 have a bucket each.
 #[inline]
 const fn bucket(n: u32) -> usize {
-    let dropped = (n | PER_OCTAVE).ilog2() + 1 - KEPT_BITS;
-    (dropped * PER_OCTAVE + (n >> dropped)) as usize
+    let dropped = ((n >> (KEPT_BITS - 1)) | 1).ilog2();
+    (dropped * PER_OCTAVE) as usize + (n >> dropped) as usize
 }
 
 /// The count in the middle of a bucket.

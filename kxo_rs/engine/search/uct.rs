@@ -7,11 +7,14 @@
 use super::super::{Bitboard, Cell, Rng};
 use super::board::{with_goal, Board, Lines, MAX_CELLS};
 use super::playout::{self, opposite, LOST, WON};
-use super::tree::{iterations_per_step, Node, Path, Tree, MAX_VISITS, ROOT};
+use super::tree::{iterations_per_step, LastChoice, Node, Path, Tree, MAX_VISITS, ROOT};
 use super::{ucb, Engine, Request};
 
 /// The weight of exploration, for results from 0 to 1.
 const EXPLORATION: u32 = ucb::ONE;
+
+/// How many plies have a [`LastChoice`] of their own. Deeper ones share them.
+const REMEMBERED_PLIES: usize = 8;
 
 pub(super) struct Uct<'m> {
     lines: Lines,
@@ -38,27 +41,36 @@ impl<'m> Uct<'m> {
 
     fn run<const GOAL: usize>(&mut self, iterations: u32) {
         let mut path = [ROOT as u32; MAX_CELLS + 1];
+        let mut choices = [LastChoice::default(); REMEMBERED_PLIES];
         for _ in 0..iterations {
-            self.iterate::<GOAL>(&mut path);
+            self.iterate::<GOAL>(&mut path, &mut choices);
         }
     }
 
     #[inline]
-    fn iterate<const GOAL: usize>(&mut self, path: &mut Path) {
+    fn iterate<const GOAL: usize>(
+        &mut self,
+        path: &mut Path,
+        choices: &mut [LastChoice; REMEMBERED_PLIES],
+    ) {
         let (mut node, mut board, mut ply) = (ROOT, self.board, 0);
 
-        // Selection: go down through the nodes whose moves have all been tried.
+        // Selection: go down through the nodes whose moves have all been tried. Visits are
+        // counted on the way, where the CPU can do it while it waits for the next children.
         let untried = loop {
             let untried = Bitboard(self.tree[node].untried);
             if !untried.is_empty() && self.tree.reserve(node) {
                 break untried;
             }
-            let Some(child) = self.tree.select(node, |_| true) else {
+            let last = &mut choices[ply % REMEMBERED_PLIES];
+            let Some(child) = self.tree.select_again(node, last) else {
                 break Bitboard::EMPTY;
             };
+            self.tree[node].count_visit(EXPLORATION);
             (node, board, ply) = (child, board.play(self.tree[child].cell), ply + 1);
             path[ply] = node as u32;
         };
+        self.tree[node].count_visit(EXPLORATION);
 
         // Expansion: try one more.
         let new_move = (!untried.is_empty()).then(|| any_of(untried, &mut self.rng));
@@ -86,7 +98,7 @@ impl<'m> Uct<'m> {
             result = opposite(result);
         }
         for &node in &path[..=ply] {
-            self.tree[node as usize].record(result, EXPLORATION);
+            self.tree[node as usize].add_result(result);
             result = opposite(result);
         }
     }
