@@ -14,6 +14,7 @@ mod matches;
 mod nngs;
 mod options;
 mod peers;
+mod rl;
 mod screens;
 mod script;
 mod terminal;

@@ -8,13 +8,14 @@ use kxo_testing::{console, stdout};
 
 use crate::XO_USER;
 
-const COMMANDS: [&str; 12] = [
+const COMMANDS: [&str; 13] = [
     "watch",
     "play",
     "history",
     "replay",
     "solve",
     "bench",
+    "rl",
     "gtp",
     "match",
     "nngs",

@@ -8,6 +8,7 @@
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use kxo_core::engine::rl::{Policy, Untrained, Weights};
 use kxo_core::engine::search::{
     Entry, Memory, Node, Request, Search, Solver, Value, MODULE_ENTRIES, MODULE_NODES,
 };
@@ -100,8 +101,19 @@ impl Searcher {
 
     /// Starts choosing a move; `None` if the game is over.
     pub fn search(&mut self, request: &Request, limit: Duration) -> Option<Timed<Search<'_>>> {
+        self.search_with(request, limit, &Untrained, Policy::Greedy)
+    }
+
+    /// Like [`search`](Self::search), but `rl` plays by these weights.
+    pub fn search_with(
+        &mut self,
+        request: &Request,
+        limit: Duration,
+        weights: &impl Weights,
+        policy: Policy,
+    ) -> Option<Timed<Search<'_>>> {
         let started = Instant::now();
-        let search = Search::new(request, self.memory())?;
+        let search = Search::with_weights(request, self.memory(), weights, policy)?;
         Some(Timed::new(search, started, limit))
     }
 

@@ -2,13 +2,17 @@
 
 //! The built-in players, and the limits that `gtp` and `match` put on them.
 
+use std::path::Path;
 use std::time::Duration;
 
+use anyhow::Result;
 use kxo_common::args::number;
-use kxo_common::search::{Capacity, OutOfMemory, Searcher};
+use kxo_common::search::{Capacity, Searcher};
 use kxo_core::engine::referee::Setting;
+use kxo_core::engine::rl::Policy;
 use kxo_core::engine::search::Request;
 use kxo_core::engine::{Cell, Player, Position, Rng, Rules, Side};
+use kxo_rl::Learner;
 
 /// A day: longer than anyone waits for a move, and far from any overflow.
 pub const MAX_TIME_MS: u64 = 86_400_000;
@@ -42,21 +46,30 @@ pub struct BuiltIn {
     pub player: Player,
     limits: Limits,
     searcher: Searcher,
+    /// What `rl` plays by. It learns nothing here, so that a match measures one fixed player.
+    learner: Learner,
 }
 
 impl BuiltIn {
-    pub fn new(player: Player, limits: Limits, rules: Rules) -> Result<Self, OutOfMemory> {
+    pub fn new(
+        player: Player,
+        limits: Limits,
+        weights: Option<&Path>,
+        rules: Rules,
+    ) -> Result<Self> {
         let mut built_in = Self {
             player,
             limits,
             searcher: Searcher::default(),
+            learner: Learner::load_or_default(weights)?,
         };
         built_in.prepare(rules)?;
         Ok(built_in)
     }
 
     /// Allocates the memory for a board. After a failure, it still has what it had.
-    pub fn prepare(&mut self, rules: Rules) -> Result<(), OutOfMemory> {
+    pub fn prepare(&mut self, rules: Rules) -> Result<()> {
+        kxo_rl::check_rules(self.player, rules)?;
         let iterations = self.limits.iterations.unwrap_or(u32::MAX);
         let capacity = Capacity::for_player(self.player, rules, iterations);
         if capacity != self.searcher.capacity() {
@@ -76,7 +89,11 @@ impl BuiltIn {
     ) -> Option<Cell> {
         let (request, time) = self.plan(position, seed, budget);
         let limit = time.unwrap_or(Duration::MAX);
-        Some(self.searcher.search(&request, limit)?.finish(stop))
+        let weights = self.learner.weights();
+        let search = self
+            .searcher
+            .search_with(&request, limit, weights, Policy::Greedy);
+        Some(search?.finish(stop))
     }
 
     /// The search and its time. The defaults apply only where nothing else would end it.
@@ -124,7 +141,7 @@ mod tests {
         budget_ms: Option<u64>,
     ) -> (u32, u8, Option<u128>) {
         let position = Position::new(Rules::new(size, 3).unwrap(), Side::O);
-        let player = BuiltIn::new(player, limits, Rules::FOUR_BY_THREE).unwrap();
+        let player = BuiltIn::new(player, limits, None, Rules::FOUR_BY_THREE).unwrap();
         let (request, time) = player.plan(position, 0, budget_ms.map(Duration::from_millis));
         (
             request.iterations,

@@ -4,11 +4,11 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{ensure, Result};
-use kxo_common::args::{self, RulesArgs, SeedArg};
+use kxo_common::args::{self, RulesArgs, SeedArg, UsageError};
 use kxo_common::write_atomically;
 use kxo_core::engine::{Outcome, Player, Position, Rng, Rules, Side};
 use kxo_gtp::{Board, Color, Engine, Move, Score, SyntaxError, TimeLeft, Vertex};
@@ -36,6 +36,9 @@ pub struct GtpArgs {
     rules: RulesArgs,
     #[command(flatten)]
     limits: Limits,
+    /// What rl plays by, from `xo-user rl` [default: it is untrained]
+    #[arg(long, value_name = "FILE")]
+    weights: Option<PathBuf>,
     #[command(flatten)]
     seed: SeedArg,
 }
@@ -43,8 +46,12 @@ pub struct GtpArgs {
 /// Runs `xo-user gtp`.
 pub fn gtp(args: GtpArgs) -> Result<ExitCode> {
     let rules = args.rules.rules()?;
+    ensure!(
+        args.weights.is_none() || args.engine == Player::Rl,
+        UsageError("--weights needs --engine rl".into())
+    );
     let engine = Kxo {
-        player: BuiltIn::new(args.engine, args.limits, rules)?,
+        player: BuiltIn::new(args.engine, args.limits, args.weights.as_deref(), rules)?,
         rules: args.rules,
         commanded: None,
         game: Game::new(Position::new(rules, Side::O)),
@@ -82,7 +89,7 @@ impl Kxo {
         Ok(())
     }
 
-    /// Starts a game on an empty board, and says whether there was memory for it.
+    /// Starts a game on an empty board, and says whether the player can play there.
     fn clear(&mut self, rules: Rules) -> bool {
         let started = self.start(Game::new(Position::new(rules, Side::O)));
         started

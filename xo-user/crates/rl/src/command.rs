@@ -5,11 +5,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use kxo_common::args::{number, SeedArg};
-use kxo_common::Progress;
+use kxo_common::{interrupt, Progress};
 use kxo_core::engine::rl::GAMES;
 use kxo_core::engine::Rules;
 
@@ -17,9 +17,6 @@ use crate::{Learner, TestSet};
 
 /// How many positions `score` asks about.
 const SCORED_POSITIONS: usize = 10_000;
-
-/// How often `train` saves, and so the most that an interruption loses.
-const SAVE_EVERY: Duration = Duration::from_secs(2);
 
 /// Train, score, save and load the player that learns
 ///
@@ -37,7 +34,7 @@ pub struct Args {
 enum Action {
     /// Play games against itself, without the module
     ///
-    /// It goes on from FILE if that exists, and saves to it every two seconds.
+    /// It goes on from FILE if that exists. Ctrl-C saves what it has learnt so far.
     Train {
         /// How many games to play
         #[arg(long, value_name = "N", default_value_t = 100_000)]
@@ -74,7 +71,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
             goal,
             seed,
             file,
-        } => train(&file, Rules::new(4, goal)?, games, seed.get())?,
+        } => {
+            let rules = Rules::new(4, goal)?;
+            let train = || train(&file, rules, games, seed.get());
+            return interrupt::catching_signals(train, |error| {
+                let _ = writeln!(interrupt::stderr(), "xo-user: {error:#}");
+            });
+        }
         Action::Score { file, goal } => score(&Learner::load(&file)?, goal)?,
     }
     Ok(ExitCode::SUCCESS)
@@ -85,24 +88,20 @@ fn train(file: &Path, rules: Rules, games: u64, seed: u64) -> Result<()> {
         Ok(false) => Learner::default(),
         _ => Learner::load(file)?,
     };
+    // A file that can't be written is better found out before the work than after it.
+    learner.save(file)?;
     let mut progress = Progress::new(Duration::from_secs(10));
-    let mut saved_at = Instant::now();
-    for played in 0..games {
+    let mut played = 0;
+    while played < games && !interrupt::is_raised() {
         learner.train(rules, seed);
+        played += 1;
         progress.show(format_args!("{played} of {games} games"));
-        if saved_at.elapsed() >= SAVE_EVERY {
-            learner.save(file)?;
-            saved_at = Instant::now();
-        }
     }
     progress.clear();
     learner.save(file)?;
     let (goal, total) = (rules.goal(), learner.games(rules));
-    writeln!(
-        io::stdout(),
-        "goal {goal}: {games} games played with seed {seed}, {total} in all"
-    )?;
-    Ok(())
+    let report = format!("goal {goal}: {played} games played with seed {seed}, {total} in all\n");
+    Ok(interrupt::stdout().write_all(report.as_bytes())?)
 }
 
 fn score(learner: &Learner, goal: Option<u8>) -> Result<()> {

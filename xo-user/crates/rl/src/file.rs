@@ -61,6 +61,11 @@ impl Learner {
         read().with_context(|| format!("cannot load {}", path.display()))
     }
 
+    /// Reads a weights file if one is named, and is untrained otherwise.
+    pub fn load_or_default(path: Option<&Path>) -> Result<Self> {
+        path.map_or_else(|| Ok(Self::default()), Self::load)
+    }
+
     /// Writes a weights file. Whatever happens, `path` holds either the old file or the new one.
     pub fn save(&self, path: &Path) -> Result<()> {
         kxo_common::write_atomically(path, &self.to_bytes())

@@ -2,6 +2,7 @@
 
 //! How a player is named on the command line.
 
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use kxo_common::args::{number, player_names};
@@ -20,6 +21,8 @@ pub struct Entrant {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
     BuiltIn(Player, Limits),
+    /// `rl`, with a weights file.
+    Trained(PathBuf),
     /// The module's AI; `None` is whichever it has for O.
     Kernel(Option<Player>),
     Gtp(CommandLine),
@@ -37,7 +40,10 @@ impl FromStr for Entrant {
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
         let (head, options) = text.split_once(':').unwrap_or((text, ""));
-        let kind = if let Some(player) = Player::from_name(head.as_bytes()) {
+        let player = Player::from_name(head.as_bytes());
+        let kind = if player == Some(Player::Rl) && !options.is_empty() {
+            Kind::Trained(weights_file(options)?)
+        } else if let Some(player) = player {
             Kind::BuiltIn(player, limits(player, options)?)
         } else if head.eq_ignore_ascii_case("kernel") {
             Kind::Kernel(match Player::from_name(options.as_bytes()) {
@@ -56,6 +62,16 @@ impl FromStr for Entrant {
             name: text.into(),
             kind,
         })
+    }
+}
+
+/// All that follows the `=` is the name, commas included.
+fn weights_file(option: &str) -> Result<PathBuf, String> {
+    match option.split_once('=') {
+        Some((key, file)) if key.trim().eq_ignore_ascii_case("weights") && !file.is_empty() => {
+            Ok(file.into())
+        }
+        _ => Err(format!("rl takes only weights=FILE, not {option:?}")),
     }
 }
 

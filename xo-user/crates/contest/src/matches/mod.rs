@@ -46,6 +46,7 @@ const SEED_HELP: &str =
 #[command(after_help = format!("Players:
   NAME[:LIMITS]    built in: {}
                    limits: iterations=N, depth=N, time-ms=N
+  rl:weights=FILE  rl, trained by `xo-user rl`
   kernel[:NAME]    the loaded module's AI: its player_o, or the one named
   anything else    the command line of a GTP engine
 

@@ -13,7 +13,7 @@ use kxo_sgf::{Ending, Game};
 use super::entrant::Kind;
 use super::kernel::Table;
 use super::Terms;
-use crate::built_in::{BuiltIn, DEFAULT_ITERATIONS};
+use crate::built_in::{BuiltIn, Limits, DEFAULT_ITERATIONS};
 use crate::convert;
 use crate::program::{CommandLine, Program};
 
@@ -69,7 +69,12 @@ impl<'m> Referee<'m> {
                         // No clock can come later, so no more memory is needed than for these.
                         limits.iterations.get_or_insert(DEFAULT_ITERATIONS);
                     }
-                    Contestant::BuiltIn(BuiltIn::new(player, limits, terms.rules)?)
+                    Contestant::BuiltIn(BuiltIn::new(player, limits, None, terms.rules)?)
+                }
+                Kind::Trained(file) => {
+                    let player =
+                        BuiltIn::new(Player::Rl, Limits::default(), Some(file), terms.rules);
+                    Contestant::BuiltIn(player?)
                 }
                 Kind::Kernel(player) => {
                     let default = table.as_ref().map(Table::default_player);

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! `xo-user rl`, and the learner in the other commands.
+
+use std::fs;
+
+use kxo_core::engine::Rules;
+use kxo_rl::Learner;
+use kxo_testing::wait_until;
+use serde_json::Value;
+
+use crate::folder::{finish, press_ctrl_c, Folder};
+
+fn succeed(folder: &Folder, command: &str) -> String {
+    let run = folder.run(&[], command);
+    assert_eq!(run.status, Some(0), "{command}: {}", run.stderr);
+    run.stdout
+}
+
+fn bytes(folder: &Folder, name: &str) -> Vec<u8> {
+    fs::read(folder.path().join(name)).unwrap()
+}
+
+#[test]
+fn training_in_two_runs_is_training_in_one() {
+    let folder = Folder::new();
+    succeed(&folder, "rl train --seed 4 --games 301 once");
+    succeed(&folder, "rl train --seed 5 --games 301 other");
+    succeed(&folder, "rl train --seed 4 --games 101 twice");
+    let report = succeed(&folder, "rl train --seed 4 --games 200 twice");
+    assert_eq!(report, "goal 3: 200 games played with seed 4, 301 in all\n");
+    assert!(bytes(&folder, "once") == bytes(&folder, "twice"));
+    assert!(bytes(&folder, "once") != bytes(&folder, "other"));
+    assert_eq!(folder.list("."), ["once", "other", "twice"]);
+}
+
+#[test]
+fn ctrl_c_keeps_what_was_learnt() {
+    let folder = Folder::new();
+    let child = folder.start(&[], "rl train --games 1000000000000 w");
+    wait_until(|| folder.path().join("w").exists());
+    press_ctrl_c(&child);
+    let run = finish(child);
+    assert_eq!(run.status, Some(130));
+    let learner = Learner::load(&folder.path().join("w")).unwrap();
+    let games = learner.games(Rules::FOUR_BY_THREE);
+    assert!(run.stdout.ends_with(&format!(", {games} in all\n")));
+}
+
+#[test]
+fn a_bad_file_is_refused_by_every_command_and_left_as_it_is() {
+    let folder = Folder::new();
+    let mut damaged = Learner::default().to_bytes();
+    damaged[1000] = 1;
+    fs::write(folder.path().join("w"), &damaged).unwrap();
+    for command in [
+        "rl train w",
+        "rl score w",
+        "gtp --engine rl --weights w",
+        "match rl:weights=w random",
+    ] {
+        let run = folder.run(&[], command);
+        run.failed_with(1, "cannot load w: it is damaged");
+    }
+    assert!(bytes(&folder, "w") == damaged);
+    assert_eq!(folder.list("."), ["w"]);
+}
+
+#[test]
+fn a_mistake_is_named() {
+    let folder = Folder::new();
+    for (command, status, cause) in [
+        ("rl train --goal 5 w", 2, "it must be 3 to 4"),
+        ("rl train --games 1000000000000 no/w", 1, "cannot save no/w"),
+        ("rl score w", 1, "cannot load w: No such file"),
+        ("gtp --weights w", 2, "--weights needs --engine rl"),
+        ("gtp --engine rl --size 5", 2, "rl plays only 4x4, not 5x5"),
+        ("match random rl --size 3", 2, "rl plays only 4x4, not 3x3"),
+        ("match rl:depth=2 random", 2, "rl takes only weights=FILE"),
+    ] {
+        folder.run(&[], command).failed_with(status, cause);
+    }
+    let replies = folder.gtp("--engine rl", "boardsize 5\nboardsize 4");
+    assert_eq!(replies[0], "? unacceptable size");
+    assert!(replies[1].starts_with('='));
+}
+
+#[test]
+fn trained_weights_hold_their_own_in_a_match_and_over_gtp() {
+    let folder = Folder::new();
+    succeed(&folder, "rl train --seed 1 --games 20000 w");
+    let points = |player: &str| {
+        let options = "negamax --games 200 --seed 1 --json --no-sgf";
+        let run = folder.run(&["match", player], options);
+        let report: Value = serde_json::from_str(&run.stdout).unwrap();
+        report["wins"].as_u64().unwrap() + report["draws"].as_u64().unwrap() / 2
+    };
+    assert!(points("rl") < 60);
+    assert!(points("rl:weights=w") >= 95);
+    let engine = format!("'{}' gtp --engine rl --weights w --seed 1", crate::XO_USER);
+    assert!(points(&engine) >= 95);
+}
