@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! A game's record from the referee, as words and as a game that can be replayed.
+//! The referee's records as words, and as games that can be replayed.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 use kxo_core::engine::{Cell, MoveList, Player, Position, Rules, Side};
-use kxo_core::uapi::{Game, FROM_USER};
+use kxo_core::uapi::{Game, FROM_USER, PLAYER_OTHER};
 
 /// The side with this number; `None` for nobody.
 pub fn side(number: u8) -> Option<Side> {
@@ -16,6 +17,24 @@ pub fn side(number: u8) -> Option<Side> {
 /// The name of a player in a record, wherever it ran.
 pub fn player_name(number: u8) -> &'static str {
     Player::from_number((number & !FROM_USER).into()).map_or("other", Player::name)
+}
+
+/// The number of every player, a person included, in order.
+pub fn player_numbers() -> BTreeSet<u8> {
+    let built_in = Player::ALL.iter().map(|&player| player as u8);
+    built_in.chain([PLAYER_OTHER]).collect()
+}
+
+/// A time with two or three digits and a unit, in at most six characters: `4.2µs`, `310ms`.
+pub fn duration(ns: u64) -> String {
+    let (size, unit) = match ns {
+        0..1000 => return format!("{ns}ns"),
+        1000..999_500 => (1e3, "µs"),
+        999_500..999_500_000 => (1e6, "ms"),
+        _ => (1e9, "s"),
+    };
+    let value = ns as f64 / size;
+    format!("{value:.*}{unit}", usize::from(value < 9.95))
 }
 
 /// `O won`, `X won` or `draw`.
@@ -59,6 +78,12 @@ pub fn replay(game: &Game) -> Result<kxo_sgf::Game> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_time_gets_the_unit_that_suits_it() {
+        let times = [7, 4_249, 9_950, 999_499, 999_500, 1_500_000_000].map(duration);
+        assert_eq!(times, ["7ns", "4.2µs", "10µs", "999µs", "1.0ms", "1.5s"]);
+    }
 
     #[test]
     fn a_game_of_sixteen_moves_keeps_them_all_even_when_the_last_is_a1() {

@@ -1,75 +1,103 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! The loads of the client's AIs, worked out as the module works out its own.
+//! The figures of the client's AIs, measured as the module measures its own.
 
-use std::time::Instant;
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
-use kxo_core::engine::load::Load;
+use kxo_core::engine::search::Request;
 use kxo_core::engine::Player;
-use kxo_core::uapi::Stats;
+use kxo_core::referee::load::Load;
+use kxo_core::uapi::PlayerStats;
+use nix::sched::sched_getcpu;
+use nix::time::ClockId;
 
-/// What one engine has done so far in one place.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Work {
-    /// Moves chosen.
-    pub searches: u64,
-    /// The time spent on them.
-    pub search_ns: u64,
-    /// Its share of a CPU over 1, 5 and 15 minutes, in millionths.
-    pub load: [u32; 3],
-}
-
-impl Work {
-    /// The work of MCTS and of negamax inside the module.
-    pub fn in_kernel(stats: &Stats) -> [Self; 2] {
-        [0, 1].map(|engine| Self {
-            searches: stats.searches[engine],
-            search_ns: stats.search_ns[engine],
-            load: stats.load[engine],
-        })
-    }
-}
-
-/// Measures MCTS and negamax. The random player takes no time worth showing.
-pub(super) struct Meter {
+pub struct Meter {
     started: Instant,
-    engines: [(Work, Load); 2],
+    players: HashMap<Player, (PlayerStats, Load)>,
 }
 
 impl Meter {
-    pub(super) fn new() -> Self {
+    pub fn new() -> Self {
         Self {
             started: Instant::now(),
-            engines: [(Work::default(), Load::new(0)); 2],
+            players: HashMap::new(),
         }
     }
 
-    /// Runs one slice of a search, and charges its time to `player`.
-    pub(super) fn time<T>(&mut self, player: Player, slice: impl FnOnce() -> T) -> T {
-        let start = self.now();
-        let result = slice();
-        let end = self.now();
-        if let Some((work, load)) = self.engines.get_mut(player as usize) {
-            work.search_ns += end - start;
-            load.charge(end - start, end);
-        }
+    /// Runs part of a search, and charges its CPU time to the player. Time for which this thread
+    /// was preempted does not count.
+    pub fn charge<T>(&mut self, request: &Request, work: impl FnOnce() -> T) -> T {
+        let before = cpu_time();
+        let result = work();
+        let busy_ns = cpu_time().saturating_sub(before).as_nanos() as u64;
+
+        let now = self.now();
+        let (stats, load) = self.entry(request.player);
+        load.charge(busy_ns, now);
+        stats.search_ns += busy_ns;
+        stats.cpu[request.position.to_move().index()] =
+            sched_getcpu().map_or(PlayerStats::NO_CPU, |cpu| cpu as u32);
         result
     }
 
-    pub(super) fn count_search(&mut self, player: Player) {
-        if let Some((work, _)) = self.engines.get_mut(player as usize) {
-            work.searches += 1;
-        }
+    pub fn count_search(&mut self, player: Player) {
+        self.entry(player).0.searches += 1;
     }
 
-    pub(super) fn read(&self) -> [Work; 2] {
-        self.engines.map(|(work, load)| Work {
+    /// The player's figures, if it has searched here. The referee counts games and wins.
+    pub fn read(&self, player: Player) -> Option<PlayerStats> {
+        let (stats, load) = self.players.get(&player)?;
+        Some(PlayerStats {
             load: load.millionths(self.now()),
-            ..work
+            ..*stats
         })
+    }
+
+    fn entry(&mut self, player: Player) -> &mut (PlayerStats, Load) {
+        let unused = PlayerStats {
+            player: player as u32,
+            cpu: [PlayerStats::NO_CPU; 2],
+            ..PlayerStats::default()
+        };
+        self.players.entry(player).or_insert((unused, Load::new(0)))
     }
 
     fn now(&self) -> u64 {
         self.started.elapsed().as_nanos() as u64
+    }
+}
+
+fn cpu_time() -> Duration {
+    let time = ClockId::CLOCK_THREAD_CPUTIME_ID.now();
+    time.map_or(Duration::ZERO, Duration::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use kxo_core::engine::{Position, Rules, Side};
+
+    use super::*;
+    use crate::ai::full_strength;
+
+    #[test]
+    fn only_time_on_a_cpu_is_charged() {
+        const WORK: Duration = Duration::from_millis(2);
+        let position = Position::new(Rules::FOUR_BY_THREE, Side::X);
+        let mut meter = Meter::new();
+        meter.charge(&full_strength(position, Player::Uct, 1), || {
+            let start = cpu_time();
+            while cpu_time() - start < WORK {}
+            thread::sleep(100 * WORK);
+        });
+        let stats = meter.read(Player::Uct).unwrap();
+        assert!((WORK..50 * WORK).contains(&Duration::from_nanos(stats.search_ns)));
+        assert_eq!(
+            stats.cpu.map(|cpu| cpu == PlayerStats::NO_CPU),
+            [true, false]
+        );
+        assert_eq!(meter.read(Player::Mcts), None);
     }
 }

@@ -1,195 +1,197 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! The AIs as coroutines: one `async` task for O and one for X, on the thread that draws.
+//! The AIs as coroutines: one for O and one for X, on the thread that draws.
 //!
-//! A search runs a slice at a time and yields in between, so the keyboard's task is never kept
-//! waiting for more than a slice of each.
+//! A search runs a slice at a time and yields in between, so the keyboard's coroutine never waits
+//! for more than a few milliseconds.
 
-mod crew;
 mod meter;
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use async_channel::{Receiver, Sender};
-use async_executor::LocalExecutor;
-use futures_lite::future::yield_now;
-use kxo_core::engine::search::{
-    Entry, Memory, Node, Request, Search, Solver, Value, MODULE_ENTRIES, MODULE_NODES,
-};
-use kxo_core::engine::{Cell, Position, Side};
+use kxo_common::search::{Capacity, OutOfMemory, Searcher};
+use kxo_core::engine::search::{Request, Value};
+use kxo_core::engine::{Cell, Player, Position};
+use kxo_core::referee::Setting;
+use kxo_core::uapi::PlayerStats;
+use kxo_terminal::coroutine::{until, yield_now, Coroutine};
 
-pub use crew::Crew;
 use meter::Meter;
-pub use meter::Work;
 
-/// Runs every coroutine of the client.
-pub type Executor = LocalExecutor<'static>;
+/// How long [`Ais::run`] may keep the thread.
+const TIME_BUDGET: Duration = Duration::from_millis(2);
 
-/// Runs the coroutines that are ready, for a few milliseconds at most. Tells whether any ran: then
-/// there may be answers to collect or more to do, and the caller must not sleep.
-pub fn run_ready(executor: &Executor) -> bool {
-    let deadline = Instant::now() + Duration::from_millis(2);
-    let ran = executor.try_tick();
-    while Instant::now() < deadline && executor.try_tick() {}
-    ran
-}
-
-/// The way to ask the two AIs for moves.
+/// The two AIs.
 pub struct Ais {
-    questions: [Sender<Question>; 2],
+    coroutines: [Coroutine<'static, Result<(), OutOfMemory>>; 2],
+    /// Each side's jobs. The first stays in the queue until it is done.
+    jobs: [Rc<RefCell<VecDeque<Job>>>; 2],
     meter: Rc<RefCell<Meter>>,
 }
 
-/// An answer that is being worked out. Dropping it abandons the search.
-pub struct Thought<T>(Rc<OnceCell<T>>);
+/// A result that is being worked out. Dropping it abandons the search.
+pub struct Pending<T>(Rc<OnceCell<T>>);
 
 /// Each comes with a limit on the time that its slices may take together.
-enum Question {
+#[derive(Clone)]
+enum Job {
     Move(Request, Duration, Weak<OnceCell<Cell>>),
     Value(Position, Duration, Weak<OnceCell<Option<Value>>>),
 }
 
 impl Ais {
-    /// Starts both tasks. They sleep until they are asked, and end when this is dropped.
-    pub fn spawn(executor: &Executor) -> Self {
+    pub fn new() -> Self {
         let meter = Rc::new(RefCell::new(Meter::new()));
-        let questions = Side::BOTH.map(|_| {
-            let (sender, receiver) = async_channel::unbounded();
-            executor.spawn(ai(receiver, meter.clone())).detach();
-            sender
-        });
-        Self { questions, meter }
+        let jobs = [Rc::default(), Rc::default()];
+        Self {
+            coroutines: jobs
+                .clone()
+                .map(|jobs| Coroutine::new(ai(jobs, meter.clone()))),
+            jobs,
+            meter,
+        }
     }
 
     /// Asks the AI of the side to move for a move. If it is not cut short by `limit`, it chooses
     /// the very move that the module would.
-    pub fn choose(&self, request: Request, limit: Duration) -> Thought<Cell> {
-        let side = request.position.to_move();
-        self.ask(side, |answer| Question::Move(request, limit, answer))
+    pub fn choose(&self, request: Request, limit: Duration) -> Pending<Cell> {
+        self.ask(request.position, |result| Job::Move(request, limit, result))
     }
 
-    /// Asks what perfect play brings the side to move. The answer is `None` after `limit`.
-    pub fn solve(&self, position: Position, limit: Duration) -> Thought<Option<Value>> {
-        let side = position.to_move();
-        self.ask(side, |answer| Question::Value(position, limit, answer))
+    /// Asks what perfect play brings the side to move. The result is `None` after `limit`.
+    pub fn solve(&self, position: Position, limit: Duration) -> Pending<Option<Value>> {
+        self.ask(position, |result| Job::Value(position, limit, result))
     }
 
-    fn ask<T>(
-        &self,
-        side: Side,
-        question: impl FnOnce(Weak<OnceCell<T>>) -> Question,
-    ) -> Thought<T> {
-        let answer = Rc::default();
-        // The channel is unbounded, and closes only with the executor, when no answer is needed.
-        let _ = self.questions[side.index()].try_send(question(Rc::downgrade(&answer)));
-        Thought(answer)
+    fn ask<T>(&self, position: Position, job: impl FnOnce(Weak<OnceCell<T>>) -> Job) -> Pending<T> {
+        let result = Rc::default();
+        let jobs = &self.jobs[position.to_move().index()];
+        jobs.borrow_mut().push_back(job(Rc::downgrade(&result)));
+        Pending(result)
+    }
+
+    /// Resumes the two in turn, until they have nothing to do or the time budget is spent.
+    pub fn run(&mut self) -> Result<(), OutOfMemory> {
+        let started = Instant::now();
+        while self.due().is_some() && started.elapsed() < TIME_BUDGET {
+            for coroutine in &mut self.coroutines {
+                coroutine.resume().transpose()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// When to call [`run`](Self::run) again: at once, or only after a new question.
+    pub fn due(&self) -> Option<Instant> {
+        let busy = self.jobs.iter().any(|jobs| !jobs.borrow().is_empty());
+        busy.then(Instant::now)
+    }
+
+    /// What a player has cost in this process, if it has searched here.
+    pub fn player_stats(&self, player: Player) -> Option<PlayerStats> {
+        self.meter.borrow().read(player)
     }
 }
 
-impl<T: Copy> Thought<T> {
-    /// The answer, once there is one.
-    pub fn answer(&self) -> Option<T> {
+impl<T: Copy> Pending<T> {
+    /// The result, once there is one.
+    pub fn get(&self) -> Option<T> {
         self.0.get().copied()
     }
 }
 
-/// One AI's whole life.
-async fn ai(questions: Receiver<Question>, meter: Rc<RefCell<Meter>>) {
-    let (mut nodes, mut entries) = (Vec::new(), Vec::new());
-    while let Ok(question) = questions.recv().await {
-        // As much as the module lends, since a search that runs out of room chooses otherwise.
-        // It is allocated only now, so a client that just watches never pays for it.
-        nodes.resize(MODULE_NODES, Node::default());
-        entries.resize(MODULE_ENTRIES, Entry::default());
-        let memory = Memory {
-            nodes: &mut nodes,
-            entries: &mut entries,
-        };
-        match question {
-            Question::Move(request, limit, answer) => {
-                let Some(mut search) = Search::new(&request, memory) else {
-                    continue;
-                };
-                let step = || meter.borrow_mut().time(request.player, || search.step());
-                let chosen = in_slices(step, limit, &answer).await;
-                if let Some(answer) = answer.upgrade() {
-                    meter.borrow_mut().count_search(request.player);
-                    answer.get_or_init(|| chosen.unwrap_or(search.best()));
-                }
-            }
-            Question::Value(position, limit, answer) => {
-                let mut solver = Solver::new(&position, memory);
-                let value = in_slices(|| solver.step(), limit, &answer).await;
-                if let Some(answer) = answer.upgrade() {
-                    answer.get_or_init(|| value);
-                }
-            }
-        }
+/// A search with the limits that the module has by default.
+pub fn full_strength(position: Position, player: Player, seed: u64) -> Request {
+    Request {
+        position,
+        player,
+        iterations: Setting::MctsIterations.default(),
+        depth: Setting::NegamaxDepth.default() as u8,
+        seed,
     }
 }
 
-/// Repeats `step`, yielding each time, until it has a result, `limit` is spent or `asker` is gone.
-async fn in_slices<T>(
-    mut step: impl FnMut() -> Option<T>,
-    limit: Duration,
-    asker: &Weak<impl Sized>,
-) -> Option<T> {
-    let mut spent = Duration::ZERO;
+/// One side's coroutine. It ends only with an error.
+async fn ai(
+    jobs: Rc<RefCell<VecDeque<Job>>>,
+    meter: Rc<RefCell<Meter>>,
+) -> Result<(), OutOfMemory> {
+    let next_job = || jobs.borrow().front().cloned();
+    // A client that only watches never allocates this.
+    until(next_job).await;
+    let mut searcher = Searcher::new(Capacity::MODULE)?;
     loop {
+        match until(next_job).await {
+            Job::Move(request, limit, result) => {
+                let searcher = &mut searcher;
+                let search = meter
+                    .borrow_mut()
+                    .charge(&request, move || searcher.search(&request, limit));
+                if let Some(mut search) = search {
+                    let step = || meter.borrow_mut().charge(&request, || search.step());
+                    if in_slices(step, result).await {
+                        meter.borrow_mut().count_search(request.player);
+                    }
+                }
+            }
+            Job::Value(position, limit, result) => {
+                let mut solver = searcher.solve(&position, limit);
+                in_slices(|| solver.step(), result).await;
+            }
+        }
+        jobs.borrow_mut().pop_front();
         yield_now().await;
-        if asker.strong_count() == 0 {
-            return None;
-        }
-        let slice_start = Instant::now();
-        let result = step();
-        spent += slice_start.elapsed();
-        if result.is_some() || spent >= limit {
-            return result;
-        }
     }
+}
+
+/// Repeats `step`, yielding each time, and stores its result. `false` if it was abandoned first.
+async fn in_slices<T>(mut step: impl FnMut() -> Poll<T>, result: Weak<OnceCell<T>>) -> bool {
+    while result.strong_count() > 0 {
+        if let (Poll::Ready(value), Some(result)) = (step(), result.upgrade()) {
+            return result.set(value).is_ok();
+        }
+        yield_now().await;
+    }
+    false
 }
 
 #[cfg(test)]
 mod tests {
-    use kxo_core::engine::{Player, Rules};
+    use kxo_core::engine::{Rules, Side};
 
     use super::*;
 
-    /// A search that takes far more than a few slices.
-    fn long_search(side: Side) -> Request {
-        Request {
-            position: Position::new(Rules::new(8, 5).unwrap(), side),
-            player: Player::Mcts,
-            iterations: 1_000_000,
-            depth: 16,
-            seed: 1,
-        }
+    /// A search that takes hours.
+    fn start_long_search(ais: &Ais, side: Side) -> Pending<Cell> {
+        let position = Position::new(Rules::new(8, 5).unwrap(), side);
+        let request = Request {
+            iterations: u32::MAX,
+            ..full_strength(position, Player::Uct, 1)
+        };
+        ais.choose(request, Duration::MAX)
     }
 
     #[test]
-    fn another_task_runs_after_one_slice_of_each_search() {
-        let executor = Executor::new();
-        let ais = Ais::spawn(&executor);
-        let thoughts = Side::BOTH.map(|side| ais.choose(long_search(side), Duration::MAX));
-        assert!((0..10).all(|_| executor.try_tick()));
-
-        let keyboard = executor.spawn(async {});
-        assert!((0..3).all(|_| executor.try_tick()));
-        assert!(keyboard.is_finished());
-        assert!(thoughts.iter().all(|thought| thought.answer().is_none()));
+    fn one_side_moves_while_the_other_searches() {
+        let mut ais = Ais::new();
+        let slow = start_long_search(&ais, Side::O);
+        let position = Position::new(Rules::FOUR_BY_THREE, Side::X);
+        let quick = ais.choose(full_strength(position, Player::Random, 1), Duration::MAX);
+        assert!((0..10).any(|_| ais.run().is_ok() && quick.get().is_some()));
+        assert!(slow.get().is_none() && ais.due().is_some());
     }
 
     #[test]
-    fn a_dropped_thought_stops_its_search() {
-        let executor = Executor::new();
-        let ais = Ais::spawn(&executor);
-        let thought = ais.choose(long_search(Side::O), Duration::MAX);
-        assert!((0..10).all(|_| executor.try_tick()));
-
-        drop(thought);
-        assert!(executor.try_tick());
-        assert!(!executor.try_tick());
+    fn dropping_the_result_stops_its_search() {
+        let mut ais = Ais::new();
+        let pending = start_long_search(&ais, Side::O);
+        ais.run().unwrap();
+        drop(pending);
+        assert!((0..10).any(|_| ais.run().is_ok() && ais.due().is_none()));
+        assert_eq!(ais.player_stats(Player::Uct).unwrap().searches, 0);
     }
 }

@@ -3,18 +3,17 @@
 //! The command line. Help, completions and the manual pages all come from these definitions.
 
 mod manual;
-mod settings;
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{value_parser, Args, CommandFactory, Parser, Subcommand};
+use kxo_terminal::{Screen, ScreenArgs};
 
+use crate::source::SourceArgs;
 use crate::{play, review, script, watch};
-pub use settings::{any_seed, player_parser, seed_parser, SourceArgs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,6 +22,7 @@ Examples:
   xo-user play --user --size 7       play an AI yourself
   xo-user --json --games 10 | jq .   every event of the next ten games
   xo-user history --games 5          the last five games
+  xo-user stats                      what each player costs; latency; traffic
 
 Exit status:
   0 done, 1 failed, 2 bad usage, 128+N ended by signal N";
@@ -43,6 +43,7 @@ enum Command {
     Play(play::Args),
     History(script::HistoryArgs),
     Replay(review::Args),
+    Stats(script::StatsArgs),
     Solve(kxo_analysis::SolveArgs),
     Bench(kxo_analysis::BenchArgs),
     Rl(kxo_rl::Args),
@@ -68,6 +69,8 @@ struct WatchArgs {
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     games: Option<u64>,
     #[command(flatten)]
+    screen: ScreenArgs,
+    #[command(flatten)]
     source: SourceArgs,
 }
 
@@ -76,11 +79,14 @@ pub fn run() -> Result<ExitCode> {
     let cli = Cli::parse_from(command_first(env::args_os().collect()));
     match cli.command.unwrap_or(Command::Watch(cli.watch)) {
         Command::Watch(args) if args.json => script::print_events(&args.source, args.games),
-        Command::Watch(args) if has_full_screen() => watch::run(&args.source, args.games),
+        Command::Watch(args) if Screen::is_available() => {
+            watch::run(&args.source, args.games, args.screen)
+        }
         Command::Watch(args) => script::print_games(&args.source, args.games),
         Command::Play(args) => play::run(args),
         Command::History(args) => script::print_history(args),
         Command::Replay(args) => review::run(args),
+        Command::Stats(args) => script::print_stats(args),
         Command::Solve(args) => kxo_analysis::solve(args),
         Command::Bench(args) => kxo_analysis::bench(args),
         Command::Rl(args) => kxo_rl::run(args),
@@ -95,16 +101,15 @@ pub fn run() -> Result<ExitCode> {
 
 /// Reads `xo-user --user play` as `xo-user play --user`.
 fn command_first(mut args: Vec<OsString>) -> Vec<OsString> {
-    let is_switch = |arg: &&OsString| *arg == "--user" || *arg == "--json";
+    let is_switch = |arg: &&OsString| {
+        ["--user", "--json", "--ascii"]
+            .iter()
+            .any(|switch| arg == switch)
+    };
     let after_switches = 1 + args.iter().skip(1).take_while(is_switch).count();
     let word = args.get(after_switches).and_then(|arg| arg.to_str());
     if word.is_some_and(Command::has_subcommand) {
         args[1..=after_switches].rotate_right(1);
     }
     args
-}
-
-fn has_full_screen() -> bool {
-    let dumb = env::var_os("TERM").is_some_and(|term| term == "dumb");
-    io::stdin().is_terminal() && io::stdout().is_terminal() && !dumb
 }

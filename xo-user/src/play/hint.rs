@@ -7,8 +7,7 @@ use std::time::Duration;
 use kxo_core::engine::search::Value;
 use kxo_core::engine::{Cell, Player, Position};
 
-use super::full_strength;
-use crate::ai::{Ais, Thought};
+use crate::ai::{full_strength, Ais, Pending};
 use crate::review::Verdict;
 
 /// How long each part may take. Up to 4x4 neither comes near it.
@@ -17,9 +16,9 @@ const TIME: Duration = Duration::from_secs(1);
 pub struct Hint {
     /// The position that it is for.
     pub position: Position,
-    choice: Thought<Cell>,
+    choice: Pending<Cell>,
     /// The position after the move, and its value.
-    worth: Option<(Position, Thought<Option<Value>>)>,
+    worth: Option<(Position, Pending<Option<Value>>)>,
     /// What the screen is to say.
     pub text: String,
 }
@@ -40,7 +39,7 @@ impl Hint {
 
     /// The move, once it is found.
     pub fn cell(&self) -> Option<Cell> {
-        self.choice.answer()
+        self.choice.get()
     }
 
     /// Puts the cursor on the move as soon as it is found, and tells whether there is news.
@@ -53,7 +52,7 @@ impl Hint {
             let after = self.position.play(cell).unwrap_or(self.position);
             (after, ais.solve(after, TIME))
         });
-        let text = match value.answer().flatten() {
+        let text = match value.get().flatten() {
             None => format!("Hint: {cell}"),
             Some(value) => format!("Hint: {cell} ({})", Verdict::new(after, value)),
         };

@@ -3,122 +3,69 @@
 //! `xo-user play`: a person plays one side.
 
 mod args;
+mod game;
 mod hint;
-mod private;
+mod local;
 mod seated;
 #[cfg(test)]
 mod snapshots;
 mod view;
 
-use std::cell::RefCell;
 use std::io::{self, Write};
 use std::mem;
 use std::ops::ControlFlow;
 use std::process::ExitCode;
-use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::Result;
-use kxo_core::engine::referee::Setting;
-use kxo_core::engine::search::Request;
-use kxo_core::engine::{Cell, IllegalMove, Outcome, Player, Position, Side};
-use kxo_terminal::{Key, Mouse, Screen, Theme};
-use ratatui::{layout, Frame};
-
-use crate::ai::{Ais, Executor};
-use crate::event_loop::{self, App, Update, Wake};
+use kxo_core::engine::{Cell, IllegalMove, Player, Side};
+use kxo_device::Device;
+use kxo_terminal::event_loop::{self, App, Update, Wake};
+use kxo_terminal::{Key, Mouse, Theme};
+use ratatui::buffer::Buffer;
+use ratatui::layout;
 
 use crate::widgets::board::Geometry;
 use crate::widgets::help::Help;
 use crate::widgets::page::{clock, Notice};
 pub use args::Args;
+use game::{Game, Score};
 use hint::Hint;
-
-/// The other side and the board between you: a table of the module, or a game in this process.
-trait Opponent {
-    /// The game to show.
-    fn standing(&self) -> Standing;
-
-    /// Plays your move, which is legal and due.
-    fn play(&mut self, cell: Cell) -> Result<()>;
-
-    /// Takes back your last move, or says why not.
-    fn undo(&mut self) -> Result<(), &'static str>;
-
-    /// Goes on to the next game.
-    fn next_game(&mut self) -> Result<()>;
-
-    /// Takes in the other side's moves, and tells whether anything changed.
-    fn update(&mut self, ais: &Ais) -> Result<bool>;
-
-    /// As [`App::wake`].
-    fn wake(&self) -> Wake<'_> {
-        Wake::default()
-    }
-
-    /// As [`App::suspend`].
-    fn suspend(&mut self, stop: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        stop()
-    }
-}
-
-#[derive(Clone)]
-struct Standing {
-    you: Side,
-    /// Where the game is, such as `Table 0 · game 7`.
-    title: String,
-    opponent: String,
-    position: Position,
-    last: Option<Cell>,
-    /// Why nobody can move in an unfinished game.
-    held_up: Option<&'static str>,
-    score: Score,
-}
-
-impl Standing {
-    fn is_your_move(&self) -> bool {
-        let position = &self.position;
-        position.outcome().is_none() && position.to_move() == self.you && self.held_up.is_none()
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-struct Score {
-    won: u32,
-    drawn: u32,
-    lost: u32,
-}
-
-impl Score {
-    /// The score with one more game, if that has ended.
-    fn with(mut self, outcome: Option<Outcome>, you: Side) -> Self {
-        match outcome {
-            Some(Outcome::Win(side)) if side == you => self.won += 1,
-            Some(Outcome::Win(_)) => self.lost += 1,
-            Some(Outcome::Draw) => self.drawn += 1,
-            None => {}
-        }
-        self
-    }
-}
+use local::{LocalGame, Setup};
+use seated::Seated;
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let start_opponent = args.prepare()?;
-    let screen = Screen::enter(Mouse::On)?;
-    let executor = Executor::new();
-    let play = Play::new(start_opponent()?, Ais::spawn(&executor), Theme::from_env());
-    let play = Rc::new(RefCell::new(play));
-    let status = event_loop::run(play.clone(), &executor, screen)?;
+    // Nothing in the module changes until the options and the terminal have been found good.
+    let rules = args.rules.rules()?;
+    let device = (!args.user).then(Device::open).transpose()?;
+    let screen = args.screen.enter(Mouse::On)?;
+    let game: Box<dyn Game> = match device {
+        Some(device) => Box::new(Seated::new(
+            Box::new(device),
+            args.table,
+            args.side,
+            args.engine,
+        )?),
+        None => Box::new(LocalGame::new(Setup {
+            rules,
+            you: args.side.unwrap_or(Side::O),
+            engine: args.engine.unwrap_or(Player::Mcts),
+            think: Duration::from_millis(args.think_ms),
+            seed: args.seed.get_nonzero(),
+        })),
+    };
+    let mut play = Play::new(game, screen.theme());
+    let status = event_loop::run(&mut play, screen)?;
 
     if status == ExitCode::SUCCESS {
-        let Score { won, drawn, lost } = play.borrow().opponent.standing().score;
+        let Score { won, drawn, lost } = play.game.standing().score;
         writeln!(io::stdout(), "You won {won}, drew {drawn} and lost {lost}.")?;
     }
     Ok(status)
 }
 
 struct Play {
-    opponent: Box<dyn Opponent>,
-    ais: Ais,
+    game: Box<dyn Game>,
     theme: Theme,
     help: Help,
     notice: Notice,
@@ -138,11 +85,10 @@ enum Typed {
 }
 
 impl Play {
-    fn new(opponent: Box<dyn Opponent>, ais: Ais, theme: Theme) -> Self {
-        let middle = (opponent.standing().position.rules().size() - 1) / 2;
+    fn new(game: Box<dyn Game>, theme: Theme) -> Self {
+        let middle = (game.standing().position.rules().size() - 1) / 2;
         Self {
-            opponent,
-            ais,
+            game,
             theme,
             help: Help::default(),
             notice: Notice::default(),
@@ -154,7 +100,7 @@ impl Play {
     }
 
     fn try_move(&mut self, cell: Cell) -> Result<()> {
-        let standing = self.opponent.standing();
+        let standing = self.game.standing();
         if standing.position.rules().cells().contains(cell) {
             self.cursor = cell;
         }
@@ -162,25 +108,25 @@ impl Play {
             Err(IllegalMove::GameOver(_)) => "The game is over: n goes on".to_owned(),
             Err(illegal) => illegal.to_string(),
             Ok(_) if !standing.is_your_move() => "It is not your move".to_owned(),
-            Ok(_) => return self.opponent.play(cell),
+            Ok(_) => return self.game.play(cell),
         });
         Ok(())
     }
 
     fn move_cursor(&mut self, columns: i8, rows: i8) {
-        let last = self.opponent.standing().position.rules().size() - 1;
+        let last = self.game.standing().position.rules().size() - 1;
         let column = self.cursor.column().saturating_add_signed(columns);
         let row = self.cursor.row().saturating_add_signed(rows);
         self.cursor = Cell::new(column.min(last), row.min(last)).unwrap_or(self.cursor);
     }
 
     fn seek_hint(&mut self) {
-        let standing = self.opponent.standing();
+        let standing = self.game.standing();
         if !standing.is_your_move() {
             self.notice = Notice::new("It is not your move");
             return;
         }
-        self.hint = Some(Hint::seek(standing.position, &self.ais));
+        self.hint = Some(Hint::seek(standing.position, self.game.ais()));
     }
 }
 
@@ -191,9 +137,9 @@ impl App for Play {
         if self.help.takes(key) {
             return Ok(ControlFlow::Continue(()));
         }
-        let over = self.opponent.standing().position.outcome().is_some();
+        let over = self.game.standing().outcome.is_some();
         match (typed, key) {
-            (_, Key::Char('q') | Key::Ctrl('c' | 'q')) => return Ok(ControlFlow::Break(())),
+            (_, Key::Char('q' | 'Q') | Key::Ctrl('c' | 'q')) => return Ok(ControlFlow::Break(())),
             (_, Key::Left) => self.move_cursor(-1, 0),
             (_, Key::Right) => self.move_cursor(1, 0),
             (_, Key::Up) => self.move_cursor(0, -1),
@@ -212,10 +158,10 @@ impl App for Play {
             // The name has played the move already, but many will end it with Enter.
             (Typed::Name | Typed::Letter(_), Key::Enter) => {}
             (_, Key::Enter | Key::Char(' ')) if !over => self.try_move(self.cursor)?,
-            (_, Key::Enter | Key::Char('n')) => self.opponent.next_game()?,
+            (_, Key::Enter | Key::Char('n')) => self.game.next_game()?,
             (_, Key::Char('t') | Key::Tab) => self.seek_hint(),
             (_, Key::Char('u')) => {
-                if let Err(reason) = self.opponent.undo() {
+                if let Err(reason) = self.game.undo() {
                     self.notice = Notice::new(reason);
                 }
             }
@@ -233,38 +179,27 @@ impl App for Play {
         }
     }
 
-    fn draw(&mut self, frame: &mut Frame) -> Result<()> {
-        self.render(&clock(), frame.buffer_mut());
+    fn draw(&mut self, buffer: &mut Buffer) -> Result<()> {
+        self.render(&clock(), buffer);
         Ok(())
     }
 
     fn update(&mut self) -> Result<Update> {
-        let moved = self.opponent.update(&self.ais)?;
-        let now = self.opponent.standing().position;
+        let moved = self.game.update()?;
+        let now = self.game.standing().position;
         self.hint.take_if(|hint| hint.position != now);
         let hinted = self
             .hint
             .as_mut()
-            .is_some_and(|hint| hint.update(&self.ais, &mut self.cursor));
+            .is_some_and(|hint| hint.update(self.game.ais(), &mut self.cursor));
         Ok(Update::when(moved || hinted))
     }
 
     fn wake(&self) -> Wake<'_> {
-        self.opponent.wake()
+        self.game.wake()
     }
 
     fn suspend(&mut self, stop: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        self.opponent.suspend(stop)
-    }
-}
-
-/// A search with the limits that the module has by default.
-fn full_strength(position: Position, player: Player, seed: u64) -> Request {
-    Request {
-        position,
-        player,
-        iterations: Setting::MctsIterations.default(),
-        depth: Setting::NegamaxDepth.default() as u8,
-        seed,
+        self.game.suspend(stop)
     }
 }

@@ -2,24 +2,25 @@
 
 //! A person in a seat at one of the module's tables.
 //!
-//! The referee waits for nobody between games, so the board is followed through the events: by the
-//! time we asked for the table, the game that has just ended could be gone.
+//! The referee waits for nobody between games, and a reader can lose events. So the score does not
+//! rely on WIN and DRAW: it follows from what becomes of each move that the person makes.
 
 use std::io::ErrorKind;
 
-use anyhow::{bail, ensure, Context, Result};
-use kxo_core::engine::referee::Setting;
-use kxo_core::engine::{Cell, PackedBoard, Player, Position, Rules, Side};
+use anyhow::{bail, ensure, Result};
+use kxo_core::engine::{Cell, Outcome, PackedBoard, Player, Position, Side};
+use kxo_core::referee::Setting;
 use kxo_core::uapi::{Event, TableState, DISPLAY, END, PLAYER_OTHER, RESUME};
+use kxo_terminal::event_loop::Wake;
 
-use super::{Opponent, Score, Standing};
+use super::game::{Game, Score, Standing};
 use crate::ai::Ais;
-use crate::event_loop::Wake;
-use crate::record::{moves, player_name, side};
+use crate::record::player_name;
+use crate::session::Session;
 use crate::source::{accepted, Source};
 
 pub struct Seated {
-    source: Box<dyn Source>,
+    session: Session,
     table: u8,
     /// The game as it is.
     live: Standing,
@@ -30,6 +31,8 @@ pub struct Seated {
     /// A move and the board that it is for. A TURN comes a tick after the other side's move, and a
     /// person may be quicker than that.
     chosen: Option<(PackedBoard, Cell)>,
+    /// The board before the person's last move and the game after it, until there is a reply.
+    unanswered: Option<(PackedBoard, Standing)>,
     /// The other side's player before `--engine`, and since.
     replaced_engine: Option<(u32, u32)>,
 }
@@ -37,103 +40,57 @@ pub struct Seated {
 impl Seated {
     /// Takes `side`, or the first side that is free, and gets the games going.
     pub fn new(
-        mut source: Box<dyn Source>,
+        source: Box<dyn Source>,
         table: u8,
         side: Option<Side>,
         engine: Option<Player>,
     ) -> Result<Self> {
-        let tables = source.stats()?.tables;
+        let mut session = Session::new(source)?;
+        let last = session.tables.len() - 1;
         ensure!(
-            u32::from(table) < tables,
-            "there is no table {table}: the module's last is {}",
-            tables - 1
+            usize::from(table) <= last,
+            "there is no table {table}: the module's last is {last}"
         );
-        let you = sit(&mut *source, table, side)?;
-
-        let mut replaced_engine = None;
-        if let Some(engine) = engine {
-            let before = source.settings()?.player[you.other().index()];
-            source.change_settings(Setting::player(you.other()).to(engine as u32))?;
-            replaced_engine = Some((before, engine as u32));
-        }
+        let you = sit(&mut *session.source, table, side)?;
+        let turn = last_turn(&session.update()?, table);
         let mut seated = Self {
-            source,
+            live: standing(&session, table, you, Score::default())?,
+            session,
             table,
-            live: Standing {
-                you,
-                title: String::new(),
-                opponent: String::new(),
-                position: Position::new(Rules::FOUR_BY_THREE, Side::O),
-                last: None,
-                held_up: Some("Waiting for a game"),
-                score: Score::default(),
-            },
             ended: None,
-            turn: None,
+            turn,
             chosen: None,
-            replaced_engine,
+            unanswered: None,
+            replaced_engine: None,
         };
-        // The game that we join may be over by the first update, and its result shows the names.
-        seated.read_table()?;
-        seated.source.change_flags(DISPLAY | RESUME, END)?;
+        let source = &mut seated.session.source;
+        if let Some(engine) = engine {
+            let before = seated.session.settings.player[you.other().index()];
+            source.change_settings(Setting::player(you.other()).to(engine as u32))?;
+            seated.replaced_engine = Some((before, engine as u32));
+        }
+        source.change_flags(DISPLAY | RESUME, END)?;
         Ok(seated)
     }
 
-    fn follow(&mut self, event: Event) -> Result<()> {
-        let goal = self.live.position.rules().goal();
-        let (goal, to_move, last) = match event.kind {
-            Event::SYNC => (event.cell, side(event.side), None),
-            Event::MOVE => {
-                let cell = Cell::from_nibble(event.cell);
-                (goal, side(event.side).map(Side::other), Some(cell))
-            }
-            Event::WIN | Event::DRAW => {
-                self.live.score = self
-                    .live
-                    .score
-                    .with(self.live.position.outcome(), self.live.you);
-                self.ended = Some(self.live.clone());
-                return Ok(());
-            }
-            Event::TURN => {
-                self.turn = Some(event);
-                return Ok(());
-            }
-            _ => return Ok(()),
+    /// Takes in a board that the table has had, and sees whether it answers the person's move.
+    fn follow(&mut self, board: PackedBoard) {
+        self.chosen.take_if(|(chosen_on, _)| *chosen_on != board);
+        let is_news = |(before, game): &mut (PackedBoard, Standing)| {
+            board != *before && board != PackedBoard::pack(&game.position)
         };
-        let position = PackedBoard(event.board).unpack(goal, to_move.unwrap_or(Side::O));
-        self.live.position = position.context("the table has an impossible board")?;
-        self.live.last = last;
-        self.chosen.take_if(|(board, _)| board.0 != event.board);
-        Ok(())
+        if let Some((_, game)) = self.unanswered.take_if(is_news) {
+            self.count(after_reply(game, board));
+        }
     }
 
-    /// Reads what events don't tell: who the opponent is, and what the game may be waiting for.
-    fn read_table(&mut self) -> Result<()> {
-        let (state, flags) = (self.source.table(self.table)?, self.source.stats()?.flags);
-        let other = self.live.you.other().index();
-        let engine = player_name(state.settings.player[other] as u8);
-        let next_engine = player_name(self.source.settings()?.player[other] as u8);
-
-        let live = &mut self.live;
-        live.title = format!("Table {} · game {}", self.table, state.number);
-        live.opponent = match (state.seat[other], state.seat_player[other]) {
-            (TableState::SEAT_TAKEN, PLAYER_OTHER) => "another player".to_owned(),
-            (TableState::SEAT_TAKEN, player) => player_name(player).to_owned(),
-            _ if engine == next_engine => engine.to_owned(),
-            _ => format!("{engine} (next game {next_engine})"),
-        };
-        live.held_up = match side(state.to_move) {
-            _ if flags & RESUME == 0 => Some("Frozen: n resumes"),
-            None if flags & END != 0 => Some("Ended: n starts a game"),
-            None => Some("Waiting for a game"),
-            Some(_) if state.game.n_moves < state.game.opening => Some("Random opening"),
-            Some(_) => None,
-        };
-        if PackedBoard::pack(&live.position).0 == state.board {
-            live.last = moves(&state.game).next_back();
+    /// Adds the game to the score and keeps it on the screen, if it has ended.
+    fn count(&mut self, game: Standing) {
+        if game.outcome.is_some() {
+            let score = self.live.score.with(game.outcome, game.you);
+            self.live.score = score;
+            self.ended = Some(Standing { score, ..game });
         }
-        Ok(())
     }
 
     fn send_move(&mut self) -> Result<()> {
@@ -141,26 +98,31 @@ impl Seated {
             return Ok(());
         };
         self.turn = None;
-        if turn.board == board.0 {
-            // If a freeze has withdrawn the TURN, the move waits for the next.
-            let answer = self.source.play(turn.answer(cell.nibble()));
-            accepted(answer, ErrorKind::StaleNetworkFileHandle)?;
+        if turn.board != board.0 {
+            return Ok(());
+        }
+        // If a freeze has withdrawn the TURN, the move waits for the next.
+        let answer = self.session.source.play(turn.answer(cell.nibble()));
+        if accepted(answer, ErrorKind::StaleNetworkFileHandle)? {
+            let game = after_move(self.live.clone(), cell);
+            self.unanswered = game.outcome.is_none().then(|| (board, game.clone()));
+            self.count(game);
         }
         Ok(())
     }
 }
 
-impl Opponent for Seated {
+impl Game for Seated {
     fn standing(&self) -> Standing {
-        if let Some(ended) = &self.ended {
-            return ended.clone();
+        match (&self.ended, self.chosen) {
+            (Some(ended), _) => ended.clone(),
+            (None, Some((_, cell))) => after_move(self.live.clone(), cell),
+            (None, None) => self.live.clone(),
         }
-        let mut standing = self.live.clone();
-        let chosen = self.chosen.map(|(_, cell)| cell);
-        if let Some(Ok(position)) = chosen.map(|cell| standing.position.play(cell)) {
-            (standing.position, standing.last) = (position, chosen);
-        }
-        standing
+    }
+
+    fn ais(&self) -> &Ais {
+        &self.session.ais
     }
 
     fn play(&mut self, cell: Cell) -> Result<()> {
@@ -168,57 +130,115 @@ impl Opponent for Seated {
         self.send_move()
     }
 
-    fn undo(&mut self) -> Result<(), &'static str> {
-        Err("Undo needs --user")
-    }
-
     fn next_game(&mut self) -> Result<()> {
         self.ended = None;
-        Ok(self.source.change_flags(RESUME, END)?)
+        Ok(self.session.source.change_flags(RESUME, END)?)
     }
 
-    fn update(&mut self, _: &Ais) -> Result<bool> {
-        let mut events = self.source.events()?;
-        events.retain(|event| event.kind == Event::CONFIG || event.table == self.table);
-        for &event in &events {
-            self.follow(event)?;
+    fn update(&mut self) -> Result<bool> {
+        let mut events = self.session.update()?;
+        let table = usize::from(self.table);
+        self.session.refresh(table..table + 1)?;
+        // Other tables' events count too, so that the loop reads them only once a frame.
+        let changed = !events.is_empty();
+        events.retain(|event| event.table == self.table);
+        for event in &events {
+            if let Event::SYNC | Event::MOVE = event.kind {
+                self.follow(PackedBoard(event.board));
+            }
         }
+        self.live = standing(&self.session, self.table, self.live.you, self.live.score)?;
+        self.turn = last_turn(&events, self.table).or(self.turn);
         self.send_move()?;
-        // No event tells of someone taking the other seat, so this is read each time.
-        self.read_table()?;
-        Ok(!events.is_empty())
+        Ok(changed)
     }
 
     fn wake(&self) -> Wake<'_> {
-        Wake {
-            file: self.source.file(),
-            urgent: true,
-            at: self.source.due(),
-        }
+        self.session.wake()
     }
 
     fn suspend(&mut self, stop: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        self.source.leave(self.table, self.live.you)?;
+        self.session.source.leave(self.table, self.live.you)?;
         stop()?;
         // The games that ended meanwhile were the kernel's, not the person's.
-        self.source.events()?;
-        (self.turn, self.chosen) = (None, None);
-        sit(&mut *self.source, self.table, Some(self.live.you)).map(drop)
+        (self.turn, self.chosen, self.unanswered) = (None, None, None);
+        self.session.tables[usize::from(self.table)].confirmed = false;
+        sit(&mut *self.session.source, self.table, Some(self.live.you)).map(drop)
     }
 }
 
 impl Drop for Seated {
     /// Undoes `--engine`, unless someone has chosen yet another player since.
     fn drop(&mut self) {
-        let other = self.live.you.other();
-        if let (Some((before, ours)), Ok(now)) = (self.replaced_engine, self.source.settings()) {
+        let (source, other) = (&mut self.session.source, self.live.you.other());
+        if let (Some((before, ours)), Ok(now)) = (self.replaced_engine, source.settings()) {
             if now.player[other.index()] == ours {
-                let _ = self
-                    .source
-                    .change_settings(Setting::player(other).to(before));
+                let _ = source.change_settings(Setting::player(other).to(before));
             }
         }
     }
+}
+
+/// The game at a table, from the session's copy.
+fn standing(session: &Session, index: u8, you: Side, score: Score) -> Result<Standing> {
+    let table = &session.tables[usize::from(index)];
+    let (state, position, other) = (&table.state, table.position()?, you.other().index());
+    let [engine, next_engine] = [state.settings, session.settings]
+        .map(|settings| player_name(settings.player[other] as u8));
+    Ok(Standing {
+        you,
+        title: format!("Table {index} · game {}", state.number),
+        opponent: match (state.seat[other], state.seat_player[other]) {
+            (TableState::SEAT_TAKEN, PLAYER_OTHER) => "another player".to_owned(),
+            (TableState::SEAT_TAKEN, player) => player_name(player).to_owned(),
+            _ if engine == next_engine => engine.to_owned(),
+            _ => format!("{engine} (next game {next_engine})"),
+        },
+        position,
+        last: table.last_move(),
+        outcome: None,
+        held_up: match table.to_move() {
+            _ if session.flags & RESUME == 0 => Some("Frozen: n resumes"),
+            None if session.flags & END != 0 => Some("Ended: n starts a game"),
+            None => Some("Waiting for a game"),
+            _ if 16 - position.empty_cells().len() < state.settings.opening => {
+                Some("Random opening")
+            }
+            _ if session.waits_for(table).is_some() => Some("Waiting for the other program"),
+            _ => None,
+        },
+        score,
+    })
+}
+
+fn after_move(game: Standing, cell: Cell) -> Standing {
+    let position = game.position.play(cell).unwrap_or(game.position);
+    Standing {
+        position,
+        last: Some(cell),
+        outcome: position.outcome(),
+        ..game
+    }
+}
+
+/// The game after the other side's reply, given the next board that the table was seen to have.
+fn after_reply(game: Standing, seen: PackedBoard) -> Standing {
+    let leads_to_it = |after: Position| PackedBoard::pack(&after) == seen;
+    let mut moves = game.position.legal_moves();
+    let only_move = moves.len() == 1;
+    match moves.find(|&cell| only_move || game.position.play(cell).is_ok_and(leads_to_it)) {
+        Some(cell) => after_move(game, cell),
+        // The board is a later game's, so the reply was among the lost events and ended this one.
+        None => Standing {
+            outcome: Some(Outcome::Win(game.you.other())),
+            ..game
+        },
+    }
+}
+
+fn last_turn(events: &[Event], table: u8) -> Option<Event> {
+    let is_turn = |event: &Event| (event.kind, event.table) == (Event::TURN, table);
+    events.iter().copied().rfind(is_turn)
 }
 
 fn sit(source: &mut dyn Source, table: u8, wanted: Option<Side>) -> Result<Side> {
@@ -238,22 +258,42 @@ fn sit(source: &mut dyn Source, table: u8, wanted: Option<Side>) -> Result<Side>
 
 #[cfg(test)]
 mod tests {
-    use kxo_core::engine::referee::Settings;
+    use kxo_core::engine::Rules;
 
     use super::*;
-    use crate::source::Local;
+
+    /// The game of a person who plays the side that made the last of these moves.
+    fn game(rules: Rules, moves: &str) -> Standing {
+        let cells = moves.split(' ').map(|name| Cell::parse(name).unwrap());
+        let position = cells.fold(Position::new(rules, Side::O), |at, cell| {
+            at.play(cell).unwrap()
+        });
+        Standing {
+            you: position.to_move().other(),
+            title: String::new(),
+            opponent: String::new(),
+            position,
+            last: None,
+            outcome: None,
+            held_up: None,
+            score: Score::default(),
+        }
+    }
 
     #[test]
-    fn a_game_that_ends_before_the_first_update_has_its_names() {
-        let source = Local::new(1, 1, Settings::default()).unwrap();
-        let mut seated = Seated::new(Box::new(source), 0, None, None).unwrap();
-        let win = Event {
-            kind: Event::WIN,
-            ..Event::default()
-        };
-        seated.follow(win).unwrap();
-        let standing = seated.standing();
-        assert!(standing.title.starts_with("Table 0"));
-        assert_eq!(standing.opponent, "negamax");
+    fn a_reply_counts_whether_or_not_it_was_seen() {
+        let three = |moves: &str| game(Rules::FOUR_BY_THREE, moves);
+        let board = |moves| PackedBoard::pack(&three(moves).position);
+        let outcome = |seen| after_reply(three("B2 A1 C2 A2"), seen).outcome;
+        assert_eq!(outcome(board("B2 A1 C2 A2 D4")), None);
+        assert_eq!(
+            outcome(board("B2 A1 C2 A2 D2")),
+            Some(Outcome::Win(Side::O))
+        );
+        assert_eq!(outcome(board("D4 D3 A1")), Some(Outcome::Win(Side::O)));
+
+        let one_cell_left = "A1 C1 B1 D1 C2 A2 D2 B2 A3 C3 B3 D3 C4 A4 D4";
+        let drawn = after_reply(game(Rules::FOUR_BY_FOUR, one_cell_left), PackedBoard::EMPTY);
+        assert_eq!(drawn.outcome, Some(Outcome::Draw));
     }
 }

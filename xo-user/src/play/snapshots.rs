@@ -8,14 +8,14 @@ use expect_test::expect_file;
 use kxo_core::engine::{Cell, Player, Rules, Side};
 use ratatui::buffer::Buffer;
 
-use super::private::{Private, Terms};
-use super::{Opponent, Play};
-use crate::ai::{Ais, Executor};
+use super::game::Game;
+use super::local::{LocalGame, Setup};
+use super::Play;
 use crate::widgets::snapshot::{every_size, frames, CLOCK, FULL_THEME};
 
 /// A game after these moves of both sides.
 fn game(size: u8, moves: &str) -> Play {
-    let mut game = Private::new(Terms {
+    let mut game = LocalGame::new(Setup {
         rules: Rules::new(size, Rules::default_goal(size)).unwrap(),
         you: Side::O,
         engine: Player::Mcts,
@@ -25,7 +25,7 @@ fn game(size: u8, moves: &str) -> Play {
     for name in moves.split_whitespace() {
         game.play(Cell::parse(name).unwrap()).unwrap();
     }
-    Play::new(Box::new(game), Ais::spawn(&Executor::new()), FULL_THEME)
+    Play::new(Box::new(game), FULL_THEME)
 }
 
 #[test]

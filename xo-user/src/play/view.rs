@@ -10,15 +10,18 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Padding, Paragraph, Widget, Wrap};
 
-use super::{Hint, Play, Score, Standing, Typed};
+use super::game::{Score, Standing};
+use super::hint::Hint;
+use super::{Play, Typed};
 use crate::widgets::board::{Board, Geometry};
 use crate::widgets::help::KeyHelp;
 use crate::widgets::page::Page;
 use crate::widgets::{centered, panel, versus};
 
+/// The first is left out where there is no undo.
 const KEYS: &[KeyHelp] = &[
+    ("u", "undo", "take back your last move"),
     ("t", "hint", "a hint (also Tab)"),
-    ("u", "undo", "undo, with --user"),
     ("n", "next game", "the next game"),
     ("←↑↓→", "choose", "move the cursor"),
     ("Enter", "play", "play there (also Space)"),
@@ -29,7 +32,7 @@ const KEYS: &[KeyHelp] = &[
 impl Play {
     pub(super) fn render(&mut self, clock: &str, buffer: &mut Buffer) {
         use Constraint::{Fill, Length};
-        let standing = self.opponent.standing();
+        let standing = self.game.standing();
         let rules = standing.position.rules();
         let players = Side::BOTH.map(|side| match side == standing.you {
             true => "you",
@@ -40,11 +43,12 @@ impl Play {
             Span::styled(" · ", MUTED),
             format!("{} in a row", rules.goal()).into(),
         ]);
+        let keys = &KEYS[usize::from(!self.game.can_undo())..];
         let page = Page {
             title: &standing.title,
             clock,
             status,
-            keys: KEYS,
+            keys,
             notice: self.notice.text(),
         };
         self.geometry = None;
@@ -73,12 +77,12 @@ impl Play {
         words
             .block(block)
             .render(centered(right, u16::MAX, 10), buffer);
-        self.help.render(KEYS, buffer.area, buffer);
+        self.help.render(keys, buffer.area, buffer);
     }
 
     fn words(&self, standing: &Standing) -> Vec<Line<'static>> {
         let (position, you) = (standing.position, standing.you);
-        let now = match (position.outcome(), standing.held_up, self.typed) {
+        let now = match (standing.outcome, standing.held_up, self.typed) {
             (Some(Outcome::Win(side)), ..) if side == you => Span::styled("You won!", GREEN),
             (Some(Outcome::Win(_)), ..) => Span::styled("You lost.", RED),
             (Some(Outcome::Draw), ..) => "A draw.".into(),
@@ -92,7 +96,7 @@ impl Play {
             Some(format!("{side} played {cell}"))
         });
         let advice = match &self.hint {
-            _ if position.outcome().is_some() => "n: next game".to_owned(),
+            _ if standing.outcome.is_some() => "n: next game".to_owned(),
             None => String::new(),
             Some(hint) => hint.text.clone(),
         };

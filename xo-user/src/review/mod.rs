@@ -7,22 +7,19 @@ mod list;
 mod replay;
 mod verdict;
 
-use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use clap::ValueHint;
-use kxo_terminal::{Key, Mouse, Screen, Theme};
+use kxo_terminal::event_loop::{self, App, Update, Wake};
+use kxo_terminal::{Key, Mouse, ScreenArgs, Theme};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
-use ratatui::Frame;
 
-use crate::ai::{Ais, Executor};
-use crate::event_loop::{self, App, Update};
+use crate::ai::Ais;
 use crate::widgets::help::{Help, KeyHelp};
 use crate::widgets::page::{clock, Page};
 use list::GameList;
@@ -105,6 +102,8 @@ pub struct Args {
     /// Files from `history --sgf`, `match` or another program
     #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    screen: ScreenArgs,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -122,15 +121,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if only_one {
         let _ = review.key(Key::Enter);
     }
-    let executor = Executor::new();
-    let files = Files {
+    let screen = args.screen.enter(Mouse::Off)?;
+    let mut files = Files {
         review,
-        ais: Ais::spawn(&executor),
+        ais: Ais::new(),
         help: Help::default(),
-        theme: Theme::from_env(),
+        theme: screen.theme(),
     };
-    let screen = Screen::enter(Mouse::Off)?;
-    event_loop::run(Rc::new(RefCell::new(files)), &executor, screen)
+    event_loop::run(&mut files, screen)
 }
 
 /// `xo-user replay`.
@@ -144,18 +142,23 @@ struct Files {
 impl App for Files {
     fn key(&mut self, key: Key) -> Result<ControlFlow<()>> {
         Ok(match key {
-            Key::Char('q') | Key::Ctrl('c' | 'q') => ControlFlow::Break(()),
+            Key::Char('q' | 'Q') | Key::Ctrl('c' | 'q') => ControlFlow::Break(()),
             key if self.help.takes(key) => ControlFlow::Continue(()),
             key => self.review.key(key),
         })
     }
 
     fn update(&mut self) -> Result<Update> {
+        self.ais.run()?;
         Ok(Update::when(self.review.update(&self.ais)))
     }
 
-    fn draw(&mut self, frame: &mut Frame) -> Result<()> {
-        let (keys, buffer) = (self.review.keys(), frame.buffer_mut());
+    fn wake(&self) -> Wake<'_> {
+        Wake::default().or_at(self.ais.due())
+    }
+
+    fn draw(&mut self, buffer: &mut Buffer) -> Result<()> {
+        let keys = self.review.keys();
         let page = Page {
             title: "Replay",
             clock: &clock(),

@@ -16,7 +16,7 @@ use ratatui::widgets::{Block, List, ListState, StatefulWidget, Widget};
 
 use super::verdict::deciding_move;
 use super::{list, Entry, Verdict};
-use crate::ai::{Ais, Thought};
+use crate::ai::{Ais, Pending};
 use crate::widgets::board::{Board, Geometry};
 use crate::widgets::help::KeyHelp;
 use crate::widgets::{moved, panel, side_style};
@@ -37,7 +37,7 @@ pub struct Replay {
     verdicts: Vec<Option<Verdict>>,
     /// How many positions, from the start, are still to be tried.
     untried: usize,
-    solving: Option<Thought<Option<Value>>>,
+    solving: Option<Pending<Option<Value>>>,
     /// How many moves are on the board.
     shown: usize,
 }
@@ -57,7 +57,7 @@ impl Replay {
     /// Has the positions solved from the last back to the first, which is from easy to hard, and
     /// gives up at the first that is too hard. Tells whether there is news.
     pub fn update(&mut self, ais: &Ais) -> bool {
-        let answer = self.solving.as_ref().and_then(Thought::answer);
+        let answer = self.solving.as_ref().and_then(Pending::get);
         if let Some(value) = answer {
             self.solving = None;
             self.untried -= 1;

@@ -14,10 +14,11 @@ use kxo_common::Archive;
 use kxo_core::uapi::Game;
 use kxo_device::Device;
 use kxo_sgf::{Dialect, MAX_FILE_BYTES};
+use kxo_terminal::warn;
 
 use super::{follow_games, json, Out};
-use crate::cli::SourceArgs;
-use crate::{record, warn};
+use crate::record;
+use crate::source::SourceArgs;
 
 const EXAMPLES: &str = "\
 Examples:

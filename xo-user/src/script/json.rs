@@ -118,7 +118,7 @@ pub fn write_game(out: &mut impl Write, game: &Game) -> io::Result<()> {
     write_line(out, &game)
 }
 
-fn write_line(out: &mut impl Write, object: &impl Serialize) -> io::Result<()> {
+pub fn write_line(out: &mut impl Write, object: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer(&mut *out, object)?;
     writeln!(out)
 }

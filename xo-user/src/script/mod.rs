@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! Output for scripts: games as they end, events as JSON, and the history. None of it changes
+//! Output for scripts: games as they end, events as JSON, the history and the figures. None of it changes
 //! anything in the module, which is opened read-only.
 
 mod history;
 mod json;
+mod stats;
 
 use std::io::{self, BufWriter, Write};
 use std::os::fd::AsFd;
@@ -14,14 +15,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use kxo_core::uapi::{Event, Game, DISPLAY, END, HISTORY_GAMES, RESUME};
 use kxo_device::{Device, SYSFS};
-use nix::errno::Errno;
-use nix::poll::{poll, PollFd, PollFlags, PollTimeout};
+use kxo_terminal::{sleep_on, warn};
+use nix::poll::{PollFd, PollFlags};
 
-use crate::ai::{run_ready, Crew, Executor};
-use crate::cli::SourceArgs;
-use crate::source::Source;
-use crate::{record, warn};
+use crate::record;
+use crate::session::Session;
+use crate::source::{Source, SourceArgs};
 pub use history::{print_history, HistoryArgs};
+pub use stats::{print_stats, StatsArgs};
 
 /// With `display` off no event announces a finished game, so the history is read this often.
 const UNSEEN_GAMES_CHECK: Duration = Duration::from_millis(100);
@@ -36,12 +37,12 @@ pub fn print_games(source: &SourceArgs, limit: Option<u64>) -> Result<ExitCode> 
 
 /// Prints each event as JSON, until `limit` games have ended.
 pub fn print_events(source: &SourceArgs, limit: Option<u64>) -> Result<ExitCode> {
-    let mut follower = Follower::new(source.open(Device::open_read_only)?);
-    explain_silence(follower.source.stats()?.flags, DISPLAY | RESUME | END);
+    let mut session = Session::new(source.open(Device::open_read_only)?)?;
+    explain_silence(session.flags, DISPLAY | RESUME | END);
     let mut out = BufWriter::new(io::stdout());
     let mut games = 0;
     loop {
-        for event in follower.next_events(None)? {
+        for event in next_events(&mut session, None)? {
             json::write_event(&mut out, event)?;
             games += u64::from(matches!(event.kind, Event::WIN | Event::DRAW));
             if Some(games) == limit {
@@ -60,17 +61,23 @@ fn follow_games(
     limit: Option<u64>,
     write: impl Fn(&mut Out, &Game) -> Result<()>,
 ) -> Result<ExitCode> {
-    let mut follower = Follower::new(source);
-    let mut stats = follower.source.stats()?;
-    explain_silence(stats.flags, RESUME | END);
+    let mut session = Session::new(source)?;
+    explain_silence(session.flags, RESUME | END);
     let mut out = BufWriter::new(io::stdout());
-    let (mut newest, mut wanted) = (stats.games, limit.unwrap_or(u64::MAX));
+    let (mut newest, mut wanted) = (session.stats.games, limit.unwrap_or(u64::MAX));
     while wanted > 0 {
-        follower.next_events((stats.flags & DISPLAY == 0).then_some(UNSEEN_GAMES_CHECK))?;
-        stats = follower.source.stats()?;
-        let count = stats.games.saturating_sub(newest).min(wanted);
-        let count = count.min(HISTORY_GAMES as u64) as usize;
-        for game in follower.source.history(newest, count)? {
+        let unseen = session.flags & DISPLAY == 0;
+        let events = next_events(
+            &mut session,
+            unseen.then(|| Instant::now() + UNSEEN_GAMES_CHECK),
+        )?;
+        let in_mid_game =
+            |event: &Event| matches!(event.kind, Event::SYNC | Event::MOVE | Event::TURN);
+        if !unseen && events.iter().all(in_mid_game) {
+            continue;
+        }
+        let count = wanted.min(HISTORY_GAMES as u64) as usize;
+        for game in session.source.history(newest, count)? {
             if game.id > newest + 1 {
                 out.flush()?;
                 let missed = game.id - newest - 1;
@@ -99,47 +106,18 @@ fn explain_silence(flags: u32, matter: u32) {
     }
 }
 
-/// Follows a source without a screen.
-struct Follower {
-    source: Box<dyn Source>,
-    crew: Crew,
-    executor: Executor,
-}
-
-impl Follower {
-    fn new(source: Box<dyn Source>) -> Self {
-        let executor = Executor::new();
-        Self {
-            source,
-            crew: Crew::new(&executor),
-            executor,
-        }
+/// Waits for events, at most until `deadline`, and may return none. It fails as a write would once
+/// the reader of our output has gone, so that `xo-user | head` ends even if no game does.
+fn next_events(session: &mut Session, deadline: Option<Instant>) -> Result<Vec<Event>> {
+    let (stdout, wake) = (io::stdout(), session.wake().or_at(deadline));
+    let mut files = vec![PollFd::new(stdout.as_fd(), PollFlags::empty())];
+    files.extend(wake.file.map(|file| PollFd::new(file, PollFlags::POLLIN)));
+    sleep_on(
+        &mut files,
+        wake.at.map(|at| at.duration_since(Instant::now())),
+    )?;
+    if files[0].any() == Some(true) {
+        return Err(io::Error::from(io::ErrorKind::BrokenPipe).into());
     }
-
-    /// Waits up to `timeout` for events, and may return none. It fails as a write would once the
-    /// reader of our output has gone, so that `xo-user | head` ends even if no game does.
-    fn next_events(&mut self, timeout: Option<Duration>) -> io::Result<Vec<Event>> {
-        let due = match run_ready(&self.executor) {
-            true => Some(Instant::now()),
-            false => self.source.due(),
-        };
-        let until_due = due.map(|due| due.saturating_duration_since(Instant::now()));
-        let sleep = until_due.into_iter().chain(timeout).min();
-        let sleep = sleep.map_or(PollTimeout::NONE, |sleep| {
-            PollTimeout::try_from(sleep.as_micros().div_ceil(1000)).unwrap_or(PollTimeout::MAX)
-        });
-
-        let stdout = io::stdout();
-        let mut files = vec![PollFd::new(stdout.as_fd(), PollFlags::empty())];
-        files.extend(
-            self.source
-                .file()
-                .map(|file| PollFd::new(file, PollFlags::POLLIN)),
-        );
-        match poll(&mut files, sleep) {
-            Ok(_) if files[0].any() == Some(true) => Err(io::ErrorKind::BrokenPipe.into()),
-            Ok(_) | Err(Errno::EINTR) => self.crew.serve(&mut *self.source),
-            Err(errno) => Err(errno.into()),
-        }
-    }
+    session.update()
 }

@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Instant;
 
 use kxo_core::engine::Side;
-use kxo_core::uapi::{Event, Game, Settings, Stats, TableState};
+use kxo_core::uapi::{Event, Game, PlayerStats, Settings, Stats, TableState};
 use kxo_device::Device;
 
 use super::Source;
@@ -35,6 +35,10 @@ impl Source for Device {
 
     fn stats(&self) -> io::Result<Stats> {
         Device::stats(self)
+    }
+
+    fn player_stats(&self, player: u8) -> io::Result<PlayerStats> {
+        Device::player_stats(self, player.into())
     }
 
     fn settings(&self) -> io::Result<Settings> {

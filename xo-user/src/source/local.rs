@@ -7,12 +7,13 @@ use std::mem;
 use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
-use kxo_core::engine::referee::{
+use kxo_core::engine::Side;
+use kxo_core::referee::{
     Audience, FileId, Recipients, Referee, Refusal, Served, Settings, Setup, Table,
 };
-use kxo_core::engine::Side;
 use kxo_core::uapi::{
-    self, Event, FlagChange, Game, Seat, Stats, TableState, DISPLAY, HISTORY_GAMES, RESUME,
+    self, Event, FlagChange, Game, PlayerStats, Seat, Stats, TableState, DISPLAY, HISTORY_GAMES,
+    RESUME,
 };
 
 use super::Source;
@@ -110,6 +111,11 @@ impl Source for Local {
 
     fn stats(&self) -> io::Result<Stats> {
         Ok(self.referee.stats(self.now()))
+    }
+
+    fn player_stats(&self, player: u8) -> io::Result<PlayerStats> {
+        let stats = self.referee.player_stats(player.into(), self.now());
+        stats.ok_or_else(|| refused(Refusal::Malformed))
     }
 
     fn settings(&self) -> io::Result<uapi::Settings> {

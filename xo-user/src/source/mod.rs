@@ -2,6 +2,7 @@
 
 //! Where games come from: the module, or the same referee in this process.
 
+mod args;
 mod kernel;
 mod local;
 
@@ -10,8 +11,9 @@ use std::os::fd::BorrowedFd;
 use std::time::Instant;
 
 use kxo_core::engine::Side;
-use kxo_core::uapi::{Event, Game, Settings, Stats, TableState, HISTORY_GAMES};
+use kxo_core::uapi::{Event, Game, PlayerStats, Settings, Stats, TableState, HISTORY_GAMES};
 
+pub use args::SourceArgs;
 pub use local::Local;
 
 /// The interface of `/dev/kxo`, as `Documentation/abi.md` describes it. Nothing here blocks.
@@ -33,6 +35,9 @@ pub trait Source {
 
     /// The counters, the loads and the flags.
     fn stats(&self) -> io::Result<Stats>;
+
+    /// One player's figures; `InvalidInput` if there is no such player.
+    fn player_stats(&self, player: u8) -> io::Result<PlayerStats>;
 
     /// The settings that the next games get.
     fn settings(&self) -> io::Result<Settings>;

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! Charts of each engine's load and thinking time. The newest second is on the right.
+//! Charts of each player's load and thinking time. The newest second is on the right.
 
-use kxo_core::engine::Player;
-use kxo_terminal::theme::{BLUE, MUTED, ORANGE};
+use kxo_terminal::theme::MUTED;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Padding, RenderDirection, Sparkline, Widget};
 
+use super::figures::Sample;
 use super::scene::Scene;
-use super::trends::{Sample, Trends};
 use super::{loads, score};
+use crate::record::{duration, player_name};
 use crate::widgets::panel;
 
 /// One thing to chart.
@@ -22,7 +22,7 @@ pub struct Chart {
 }
 
 const LOAD: Chart = Chart {
-    title: "Load: CPU time a second",
+    title: "CPU time a second",
     value: |sample| sample.busy_ns,
     show: |ns| duration(ns) + "/s",
 };
@@ -33,19 +33,11 @@ pub const THINKING: Chart = Chart {
     show: duration,
 };
 
-fn duration(ns: u64) -> String {
-    match ns {
-        0..1_000_000 => format!("{:.1} µs", ns as f64 / 1e3),
-        1_000_000..1_000_000_000 => format!("{:.1} ms", ns as f64 / 1e6),
-        _ => format!("{:.2} s", ns as f64 / 1e9),
-    }
-}
-
-/// The rows that a chart needs for a label and one row of bars an engine.
-pub const MIN_HEIGHT: u16 = 6;
+/// The rows that a chart needs for a label and one row of bars a player.
+const MIN_HEIGHT: u16 = 6;
 
 /// The whole screen of charts. The score and the load averages get what room is left.
-pub fn render_all(scene: &Scene, trends: &Trends, area: Rect, buffer: &mut Buffer) {
+pub fn render_all(scene: &Scene, area: Rect, buffer: &mut Buffer) {
     use Constraint::{Fill, Length};
     let wide = area.width >= 78;
     let figures = match wide {
@@ -62,8 +54,8 @@ pub fn render_all(scene: &Scene, trends: &Trends, area: Rect, buffer: &mut Buffe
         Layout::vertical([Fill(1); 2])
     };
     let [load, thinking] = halves.areas(top);
-    LOAD.render(trends, load, buffer);
-    THINKING.render(trends, thinking, buffer);
+    LOAD.render(scene, load, buffer);
+    THINKING.render(scene, thinking, buffer);
     if wide {
         let [left, right] = halves.areas(bottom);
         loads::render(scene, left, buffer);
@@ -74,29 +66,28 @@ pub fn render_all(scene: &Scene, trends: &Trends, area: Rect, buffer: &mut Buffe
 }
 
 impl Chart {
-    /// Each engine has a scale of its own, since one may take a thousand times the other's time.
-    pub fn render(&self, trends: &Trends, area: Rect, buffer: &mut Buffer) {
+    /// Each player has a scale of its own, since one may take a thousand times the other's time.
+    pub fn render(&self, scene: &Scene, area: Rect, buffer: &mut Buffer) {
         use Constraint::{Fill, Length};
         let block = panel(self.title).padding(Padding::horizontal(1));
-        let halves: [Rect; 2] = Layout::vertical([Fill(1); 2]).areas(block.inner(area));
+        let inner = block.inner(area);
+        let parts = Layout::vertical(scene.players.iter().map(|_| Fill(1))).split(inner);
         block.render(area, buffer);
 
-        for (engine, style) in [(Player::Mcts, BLUE), (Player::Negamax, ORANGE)] {
-            let half = halves[engine as usize];
-            let [label, bars] = (match halves[0].height.min(halves[1].height) {
+        for (&player, &part) in scene.players.iter().zip(parts.iter()) {
+            let style = scene.style(player);
+            let [label, bars] = (match usize::from(inner.height) / parts.len() {
                 0 | 1 => Layout::horizontal([Length(19), Fill(1)]),
                 _ => Layout::vertical([Length(1), Fill(1)]),
             })
-            .areas(half);
-            let samples = trends.samples.iter().take(bars.width.into());
-            let values: Vec<_> = samples
-                .map(|both| (self.value)(both[engine as usize]))
-                .collect();
+            .areas(part);
+            let samples = scene.figures.samples(player).take(bars.width.into());
+            let values: Vec<_> = samples.map(self.value).collect();
             let peak = values.iter().copied().max().unwrap_or(0);
-            // The last second in which the engine moved, since a slow game has seconds without.
+            // The last second in which the player moved, since a slow game has seconds without.
             let latest = values.iter().copied().take(10).find(|&value| value > 0);
             Line::from(vec![
-                Span::styled(format!("{:8}", engine.name()), style),
+                Span::styled(format!("{:8}", player_name(player)), style),
                 format!("{:11}", latest.map_or("idle".into(), self.show)).into(),
                 Span::styled(format!("peak {}", (self.show)(peak)), MUTED),
             ])

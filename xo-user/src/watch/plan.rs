@@ -13,7 +13,7 @@ const SIDEBAR: u16 = 39;
 
 /// Where the figures go.
 #[derive(Clone, Copy)]
-pub enum Figures {
+pub enum FigureArea {
     /// In boxes, beside the tables.
     Sidebar(Rect),
     /// In four lines, below the tables.
@@ -23,7 +23,7 @@ pub enum Figures {
 /// A page of the grid of tables. Zoomed in, that is a grid of one.
 #[derive(Clone)]
 pub struct Plan {
-    pub figures: Figures,
+    pub figures: FigureArea,
     pub area: Rect,
     /// Whether each table has room for a box with a full board.
     pub panels: bool,
@@ -44,8 +44,8 @@ impl Plan {
         let (columns, rows) = capacity(left, TILE);
         let room_beside = columns * rows >= wanted || left.width >= 80;
         let (area, figures) = match room_beside && left.width >= PANEL.width && body.height >= 16 {
-            true => (left, Figures::Sidebar(right)),
-            false => (top, Figures::Strip(bottom)),
+            true => (left, FigureArea::Sidebar(right)),
+            false => (top, FigureArea::Strip(bottom)),
         };
 
         let (columns, rows) = capacity(area, PANEL);

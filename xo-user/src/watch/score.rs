@@ -4,7 +4,7 @@
 
 use kxo_core::engine::Side;
 use kxo_core::uapi::Stats;
-use kxo_terminal::theme::{BLUE, GREEN, MUTED, ORANGE};
+use kxo_terminal::theme::MUTED;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -36,13 +36,13 @@ pub fn height(scene: &Scene) -> u16 {
 
 /// Draws the box, with a bar for each share of the games.
 pub fn render(scene: &Scene, area: Rect, buffer: &mut Buffer) {
-    let games = scene.stats.games;
+    let games = scene.session.stats.games;
     let plural = if games == 1 { "" } else { "s" };
     let block = panel(&format!("Score · {games} game{plural}")).padding(Padding::horizontal(1));
     let digits = games.to_string().len();
     let room = usize::from(block.inner(area).width).saturating_sub(14 + digits);
 
-    let mut lines = vec![by_side(&scene.stats)];
+    let mut lines = vec![by_side(&scene.session.stats)];
     for (name, wins, style) in bars(scene) {
         let share = wins as f64 / games.max(1) as f64;
         let filled = (share * room as f64).round() as usize;
@@ -57,17 +57,19 @@ pub fn render(scene: &Scene, area: Rect, buffer: &mut Buffer) {
 }
 
 /// The wins of each player that plays or has won, of whoever started, and of whoever didn't.
-fn bars(
-    Scene {
-        stats, settings, ..
-    }: &Scene,
-) -> Vec<(&'static str, u64, Style)> {
-    let players = (0..)
-        .zip(stats.player_wins)
-        .zip([BLUE, ORANGE, GREEN, GREEN]);
+fn bars(scene: &Scene) -> Vec<(&'static str, u64, Style)> {
+    let stats = &scene.session.stats;
+    let players = scene.figures.wins();
     let mut bars: Vec<_> = players
-        .filter(|&((player, wins), _)| wins > 0 || settings.player.contains(&player))
-        .map(|((player, wins), style)| (player_name(player as u8), wins, style))
+        .filter(|&(player, wins)| wins > 0 || scene.players.contains(&player))
+        // Each player's figures are fetched a moment after the count of games.
+        .map(|(player, wins)| {
+            (
+                player_name(player),
+                wins.min(stats.games),
+                scene.style(player),
+            )
+        })
         .collect();
     let second_wins = stats.games - stats.draws - stats.starter_wins;
     bars.push(("starter", stats.starter_wins, Style::new()));

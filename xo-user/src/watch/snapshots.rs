@@ -2,48 +2,35 @@
 
 //! Whole frames at several sizes. `UPDATE_EXPECT=1 cargo test -p xo-user` rewrites the files.
 
+use std::time::{Duration, Instant};
+
 use expect_test::expect_file;
-use kxo_core::engine::referee::{Setting, Settings};
+use kxo_core::engine::Player;
+use kxo_core::referee::{Setting, Settings};
+use kxo_core::uapi::PlayerStats;
+use kxo_terminal::event_loop::App;
 use kxo_terminal::{Key, Theme};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::scene::{Place, Scene};
-use super::trends::Sample;
+use super::figures::{Figures, Place};
+use super::scene::Scene;
 use super::Watch;
-use crate::ai::{run_ready, Crew, Executor, Work};
-use crate::event_loop::App;
 use crate::source::Local;
 use crate::widgets::snapshot::{every_size, frames, CLOCK, FULL_THEME};
 
 struct Fixture {
     watch: Watch,
-    executor: Executor,
 }
 
 impl Fixture {
-    /// Frozen after 40 steps. Random players keep the frames apart from changes to the engines.
+    /// Frozen after 40 steps. A seed keeps giving these players the same games.
     fn new(tables: usize, theme: Theme) -> Self {
-        let random = [Setting::PlayerO, Setting::PlayerX].map(|setting| setting.to(2));
-        let settings = random
-            .into_iter()
-            .try_fold(Settings::default(), Settings::changed);
+        let settings = Settings::default().changed(Setting::PlayerX.to(Player::Random as u32));
         let source = Box::new(Local::new(tables, 1, settings.unwrap()).unwrap());
-        let executor = Executor::new();
-        let watch = Watch::start(source, Crew::new(&executor), theme, None).unwrap();
-        let mut fixture = Self { watch, executor };
+        let watch = Watch::start(source, theme, None).unwrap();
+        let mut fixture = Self { watch };
         fixture.press(&[Key::Char('s'); 40]);
-        fixture
-            .watch
-            .view
-            .trends
-            .samples
-            .extend((0..60).map(|second| {
-                [700, 90].map(|scale| Sample {
-                    busy_ns: scale * (second * 7 % 11) * 40,
-                    think_ns: scale * (second * 5 % 13),
-                })
-            }));
         fixture
     }
 
@@ -51,33 +38,46 @@ impl Fixture {
         for &key in keys {
             assert!(self.watch.key(key).unwrap().is_continue());
             self.watch.update().unwrap();
-            while run_ready(&self.executor) {
+            while self.watch.wake().at.is_some() {
                 self.watch.update().unwrap();
             }
         }
     }
 
+    /// A minute of made-up work, with the true wins.
+    fn figures(&self, place: Place) -> Figures {
+        let (mut figures, start) = (Figures::default(), Instant::now());
+        figures.system_load = ["0.42", "0.17", "0.06"].map(String::from).to_vec();
+        for (player, scale) in [(Player::Mcts as u8, 700_000), (Player::Random as u8, 9)] {
+            let mut stats = PlayerStats {
+                load: [45, 10, 3].map(|load| load * scale as u32 / 100),
+                cpu: [1, 0],
+                ..self.watch.session.source.player_stats(player).unwrap()
+            };
+            for second in 0..60 {
+                stats.searches += 1 + second * 5 % 13;
+                stats.search_ns += scale * (second * 7 % 11) * 40;
+                let client = (place == Place::Client).then_some(stats);
+                let time = start + Duration::from_secs(second);
+                figures.record(player, (time, [stats, client.unwrap_or_default()]));
+            }
+        }
+        figures
+    }
+
     /// Draws with the clock and the loads fixed, as if a module were there.
     fn draw(&mut self, place: Place, buffer: &mut Buffer) {
-        let Watch {
-            source, crew, view, ..
-        } = &mut self.watch;
-        let samples = view.trends.samples.clone();
-        let work = |load| Work {
-            load,
-            ..Work::default()
-        };
+        let figures = self.figures(place);
+        self.watch.resize(buffer.area);
+        let Watch { session, view, .. } = &mut self.watch;
+        session.stats = session.source.stats().unwrap();
         let scene = Scene {
             clock: CLOCK.to_owned(),
-            place,
-            kernel: Some([[31_204, 7_113, 2_401], [1_902, 440, 151]].map(work)),
-            client: (place == Place::Client)
-                .then_some([[5_120, 1_060, 356], [310, 64, 21]].map(work)),
-            system_load: ["0.42", "0.17", "0.06"].map(String::from).to_vec(),
-            ..Scene::read(&**source, crew, view, buffer.area).unwrap()
+            has_module: true,
+            place: Some(place),
+            ..Scene::new(session, &figures, view.shown())
         };
-        view.trends.samples = samples;
-        view.render(&scene, buffer);
+        view.render(&scene, buffer).unwrap();
     }
 
     fn check(&mut self, name: &str, place: Place, theme: Theme) {

@@ -2,10 +2,9 @@
 
 //! One table, as a box with a full board or as a small tile.
 
-use anyhow::{Context, Result};
-use kxo_core::engine::{Cell, Outcome, PackedBoard, Side};
-use kxo_core::uapi::TableState;
-use kxo_terminal::theme::MUTED;
+use anyhow::Result;
+use kxo_core::engine::{Cell, Outcome, Side};
+use kxo_terminal::theme::{MUTED, RED};
 use kxo_terminal::Theme;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect, Size};
@@ -13,7 +12,8 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{BorderType, Paragraph, Widget, Wrap};
 
-use crate::record::{moves, player_name, result_name, side};
+use crate::record::{moves, player_name, result_name};
+use crate::session::Session;
 use crate::widgets::board::{Board, Geometry};
 use crate::widgets::{centered, panel, side_style, versus};
 
@@ -21,33 +21,28 @@ use crate::widgets::{centered, panel, side_style, versus};
 pub const PANEL: Size = Size::new(30, 14);
 pub const TILE: Size = Size::new(15, 5);
 
-pub struct Table {
-    pub index: usize,
+pub struct TableView {
+    index: usize,
     number: u64,
     board: Board,
     moves: Vec<Cell>,
     in_progress: bool,
+    /// The side whose move another program owes.
+    waits_for: Option<Side>,
     players: [&'static str; 2],
 }
 
-impl Table {
-    pub fn new(state: &TableState) -> Result<Self> {
-        let to_move = side(state.to_move);
-        let position = PackedBoard(state.board)
-            .unpack(state.game.goal, to_move.unwrap_or(Side::O))
-            .with_context(|| format!("table {} has an impossible board", state.table))?;
-        let player = |side: usize| match state.seat[side] {
-            _ if to_move.is_none() => state.game.player[side],
-            TableState::SEAT_TAKEN => state.seat_player[side],
-            _ => state.settings.player[side] as u8,
-        };
+impl TableView {
+    pub fn new(session: &Session, index: usize) -> Result<Self> {
+        let table = &session.tables[index];
         Ok(Self {
-            index: state.table as usize,
-            number: state.number,
-            board: Board::new(position, moves(&state.game).next_back()),
-            moves: moves(&state.game).collect(),
-            in_progress: to_move.is_some(),
-            players: [0, 1].map(player).map(player_name),
+            index,
+            number: table.state.number,
+            board: Board::new(table.position()?, table.last_move()),
+            moves: moves(&table.state.game).collect(),
+            in_progress: table.to_move().is_some(),
+            waits_for: session.waits_for(table),
+            players: table.players().map(player_name),
         })
     }
 
@@ -55,7 +50,11 @@ impl Table {
     pub fn render_panel(&self, selected: bool, theme: Theme, area: Rect, buffer: &mut Buffer) {
         use Constraint::{Fill, Length};
         let title = format!("Table {} · game {}", self.index, self.number);
-        let moves: Vec<_> = self.moves.iter().map(Cell::to_string).collect();
+        let mut moves: Vec<_> = self.moves.iter().map(Cell::to_string).collect();
+        // The snapshot after lost events has the stones, but not their order.
+        if moves.len() + (self.board.position.empty_cells().len() as usize) < 16 {
+            moves.insert(0, "…".to_owned());
+        }
         let moves = Line::styled(moves.join(" "), MUTED);
 
         let (board, caption, text) = if area.height < PANEL.height {
@@ -94,6 +93,8 @@ impl Table {
         let mut title = Line::from(Span::styled(format!("{mark}{}", self.index), style));
         if self.board.position.outcome().is_some() {
             title.extend([" ".into(), self.state()]);
+        } else if let Some(side) = self.waits_for {
+            title.push_span(Span::styled(format!(" awaits {side}"), RED));
         }
         let rule = "─".repeat(11_usize.saturating_sub(title.width()));
         title.push_span(Span::styled(format!(" {rule}"), MUTED));
@@ -108,6 +109,9 @@ impl Table {
     }
 
     fn state(&self) -> Span<'static> {
+        if let Some(side) = self.waits_for {
+            return Span::styled(format!("waiting for {side}"), RED);
+        }
         let position = &self.board.position;
         match position.outcome() {
             Some(Outcome::Win(side)) => Span::styled(result_name(Some(side)), side_style(side)),

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use anyhow::Result;
 use kxo_core::uapi::{DISPLAY, END, RESUME};
 use kxo_terminal::theme::{GREEN, MUTED, RED};
 use kxo_terminal::{Key, Theme};
@@ -13,16 +14,35 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::Widget;
 
-use super::keys::KEYS;
-use super::plan::{Figures, Plan};
-use super::scene::{Place, Scene};
-use super::trends::Trends;
+use super::figures::Place;
+use super::plan::{FigureArea, Plan};
+use super::scene::Scene;
+use super::table::TableView;
 use super::{charts, loads, score};
 use crate::record::player_name;
 use crate::review::Review;
-use crate::widgets::help::Help;
+use crate::session::Session;
+use crate::widgets::help::{Help, KeyHelp};
 use crate::widgets::page::{Notice, Page};
 use crate::widgets::{centered, moved, versus};
+
+const KEYS: &[KeyHelp] = &[
+    ("Ctrl-P", "display", "display off, on (also p)"),
+    ("Ctrl-R", "move AIs", "AIs to client, back (r)"),
+    ("Ctrl-Q", "end", "end the games, quit (Q)"),
+    ("Space", "freeze", "freeze, resume"),
+    ("s", "step", "a single step"),
+    ("+ -", "speed", "faster, slower"),
+    ("o x", "players", "another player for O, X"),
+    ("g", "goal", "three or four in a row"),
+    ("e", "", "stop, start new games"),
+    ("h", "history", "history and replays"),
+    ("c", "charts", "charts"),
+    ("Enter", "zoom", "zoom in on a table, out"),
+    ("←↑↓→", "", "choose a table"),
+    ("PgUp PgDn", "", "a page of tables"),
+    ("Esc", "", "back to the tables"),
+];
 
 pub enum Showing {
     Grid,
@@ -40,11 +60,11 @@ pub struct View {
     pub showing: Showing,
     pub help: Help,
     pub notice: Notice,
-    pub trends: Trends,
     theme: Theme,
     selected: usize,
     tables: usize,
-    /// The last frame's, which the arrow keys follow.
+    screen: Rect,
+    /// The next frame's, which the arrow keys follow.
     plan: Option<Plan>,
 }
 
@@ -54,10 +74,10 @@ impl View {
             showing: Showing::Grid,
             help: Help::default(),
             notice: Notice::default(),
-            trends: Trends::default(),
             theme,
             selected: 0,
             tables,
+            screen: Rect::ZERO,
             plan: None,
         }
     }
@@ -80,18 +100,22 @@ impl View {
                 self.selected = moved(self.selected, key, self.tables, columns, columns * rows);
             }
         }
+        self.lay_out(self.screen);
     }
 
-    /// Plans the next frame, and tells which tables it has room for.
-    pub fn lay_out(&mut self, screen: Rect) -> Range<usize> {
+    /// Plans the next frames for a screen of this size.
+    pub fn lay_out(&mut self, screen: Rect) {
         let zoomed = !matches!(self.showing, Showing::Grid);
+        let plan = |body| Plan::new(body, self.tables, self.selected, zoomed);
+        (self.screen, self.plan) = (screen, Page::body(screen).map(plan));
+    }
 
-        self.plan =
-            Page::body(screen).map(|body| Plan::new(body, self.tables, self.selected, zoomed));
+    /// The tables that the plan has room for.
+    pub fn shown(&self) -> Range<usize> {
         self.plan.as_ref().map_or(0..0, |plan| plan.shown.clone())
     }
 
-    pub fn render(&mut self, scene: &Scene, buffer: &mut Buffer) {
+    pub fn render(&mut self, scene: &Scene, buffer: &mut Buffer) -> Result<()> {
         let (keys, status) = match &self.showing {
             Showing::History { review, .. } => (review.keys(), review.status()),
             _ => (KEYS, None),
@@ -99,18 +123,19 @@ impl View {
         let page = Page {
             title: &self.title(scene, buffer.area.width >= 72),
             clock: &scene.clock,
-            status: status.unwrap_or_else(|| status_line(scene, buffer.area.width)),
+            status: status
+                .unwrap_or_else(|| status_line(scene.session, self.shown(), buffer.area.width)),
             keys,
             notice: self.notice.text(),
         };
         let Some(body) = page.render(buffer) else {
-            return;
+            return Ok(());
         };
         match &mut self.showing {
-            Showing::Grid | Showing::OneTable => self.render_tables(scene, buffer),
-            Showing::Charts => charts::render_all(scene, &self.trends, body, buffer),
+            Showing::Grid | Showing::OneTable => self.render_tables(scene, buffer)?,
+            Showing::Charts => charts::render_all(scene, body, buffer),
             Showing::History { review, newest } => {
-                let title = match scene.stats.games.saturating_sub(*newest) {
+                let title = match scene.session.stats.games.saturating_sub(*newest) {
                     0 => "History".to_owned(),
                     newer => format!("History · h loads {newer} newer"),
                 };
@@ -118,14 +143,15 @@ impl View {
             }
         }
         self.help.render(keys, buffer.area, buffer);
+        Ok(())
     }
 
     fn title(&self, scene: &Scene, wide: bool) -> String {
         let mut title = String::from(match scene.place {
-            Place::Kernel => "AIs in the kernel",
-            Place::Client if wide && scene.kernel.is_none() => "AIs in the client, no module",
-            Place::Client => "AIs in the client",
-            Place::AnotherClient => "AIs in other client",
+            Some(Place::Kernel) => "AIs in the kernel",
+            Some(Place::Client) if wide && !scene.has_module => "AIs in the client, no module",
+            Some(Place::Client) => "AIs in the client",
+            None => "AIs in other client",
         });
         if let (Showing::Grid, Some(plan), true) = (&self.showing, &self.plan, wide) {
             let (page, pages) = (plan.columns * plan.rows, self.tables);
@@ -140,12 +166,13 @@ impl View {
         title
     }
 
-    fn render_tables(&self, scene: &Scene, buffer: &mut Buffer) {
+    fn render_tables(&self, scene: &Scene, buffer: &mut Buffer) -> Result<()> {
         use Constraint::{Fill, Length};
         let Some(plan) = &self.plan else {
-            return;
+            return Ok(());
         };
-        if scene.stats.flags & DISPLAY == 0 {
+        let hidden = scene.session.flags & DISPLAY == 0;
+        if hidden {
             let lines = [
                 "Display is off.".bold(),
                 "Games go on unseen.".into(),
@@ -154,8 +181,9 @@ impl View {
             let text = Text::from_iter(lines).centered();
             text.render(centered(plan.area, u16::MAX, 3), buffer);
         }
-        for (table, slot) in scene.tables.iter().zip(plan.slots()) {
-            let selected = table.index == self.selected;
+        for (index, slot) in self.shown().zip(plan.slots()).filter(|_| !hidden) {
+            let table = TableView::new(scene.session, index)?;
+            let selected = index == self.selected;
             match plan.panels {
                 true => {
                     table.render_panel(selected && plan.shown.len() > 1, self.theme, slot, buffer)
@@ -165,8 +193,8 @@ impl View {
         }
 
         match plan.figures {
-            Figures::Strip(area) => loads::render_strip(scene, area, buffer),
-            Figures::Sidebar(area) => {
+            FigureArea::Strip(area) => loads::render_strip(scene, area, buffer),
+            FigureArea::Sidebar(area) => {
                 let rows = [
                     Length(score::height(scene)),
                     Length(loads::height(scene)),
@@ -175,23 +203,25 @@ impl View {
                 let [top, middle, bottom] = Layout::vertical(rows).areas(area);
                 score::render(scene, top, buffer);
                 loads::render(scene, middle, buffer);
-                if bottom.height >= 4 {
-                    charts::THINKING.render(&self.trends, bottom, buffer);
+                if usize::from(bottom.height) >= 2 + scene.players.len() {
+                    charts::THINKING.render(scene, bottom, buffer);
                 }
             }
         }
+        Ok(())
     }
 }
 
-/// The flags, then as many of the settings as fit.
-fn status_line(
-    Scene {
-        stats, settings, ..
-    }: &Scene,
-    width: u16,
-) -> Line<'static> {
-    let mut line = Line::from(match (stats.flags & RESUME != 0, stats.flags & END != 0) {
-        (true, false) => Span::styled("running", GREEN),
+/// What the games are doing, then as many of the settings as fit.
+fn status_line(session: &Session, mut shown: Range<usize>, width: u16) -> Line<'static> {
+    let (flags, settings) = (session.flags, session.settings);
+    let waiting = shown.find_map(|index| {
+        let side = session.waits_for(&session.tables[index])?;
+        let text = format!("table {index} waits for another program's {side}");
+        Some(Span::styled(text, RED.bold()))
+    });
+    let mut line = Line::from(match (flags & RESUME != 0, flags & END != 0) {
+        (true, false) => waiting.unwrap_or(Span::styled("running", GREEN)),
         (true, true) => Span::styled("no new games", RED.bold()),
         (false, false) => Span::styled("frozen", RED.bold()),
         (false, true) => Span::styled("frozen, no new games", RED.bold()),
@@ -204,7 +234,7 @@ fn status_line(
         speed.into(),
         format!("goal {}", settings.goal).into(),
         versus(settings.player.map(|player| player_name(player as u8))),
-        format!("seed {}", stats.seed).into(),
+        format!("seed {}", session.stats.seed).into(),
     ] {
         let part: Line = part;
         if line.width() + 3 + part.width() > width.into() {

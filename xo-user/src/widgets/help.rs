@@ -16,7 +16,8 @@ use super::{centered, moved, panel};
 /// the help, so that it fits the smallest screen.
 pub type KeyHelp = (&'static str, &'static str, &'static str);
 
-const ON_EVERY_SCREEN: [KeyHelp; 3] = [
+const ON_EVERY_SCREEN: [KeyHelp; 4] = [
+    ("Ctrl-L", "", "repaint"),
     ("Ctrl-Z", "", "suspend"),
     ("?", "help", "this help"),
     ("q", "quit", "quit (also Ctrl-C)"),
@@ -57,11 +58,11 @@ pub struct Help {
 }
 
 impl Help {
-    /// Whether the help has used this key. It leaves alone `q` and those with Ctrl.
+    /// Whether the help has used this key. It leaves alone `q`, `Q` and those with Ctrl.
     pub fn takes(&mut self, key: Key) -> bool {
         self.scroll = match (self.scroll, key) {
             (None, Key::Char('?')) => Some(0),
-            (None, _) | (_, Key::Ctrl(_) | Key::Char('q')) => return false,
+            (None, _) | (_, Key::Ctrl(_) | Key::Char('q' | 'Q')) => return false,
             (Some(line), Key::Up | Key::Down | Key::PageUp | Key::PageDown) => {
                 Some(moved(line, key, usize::MAX, 1, 8))
             }

@@ -125,7 +125,7 @@ fn every_table_can_be_reached_and_zoomed_in_on() {
 
 #[test]
 fn a_game_from_the_history_is_replayed_to_its_end() {
-    let mut pty = XO_USER.screen("--user --tick-ms 0");
+    let mut pty = XO_USER.screen("--user --tick-ms 5");
     pty.wait_until("a game", |pty| pty.number_after("Score · ") > Some(0));
     pty.send(&format!("h{END}\r"));
     for text in ["Game 1, table 0", "O wins in 5", "has won", "★"] {

@@ -160,7 +160,7 @@ fn mistakes_name_their_cause_and_have_their_status() {
         ("--seed 1", 2, "--user"),
         ("history --json --sgf", 2, "cannot be used with"),
         ("play --size 5", 2, "--user"),
-        ("play --user --size 9", 2, "3..=8"),
+        ("play --user --size 9", 2, "it must be 3 to 8"),
         ("play --user --goal 5", 2, "on 4x4 it must be 3 to 4"),
         ("play --user", 1, "needs a terminal"),
         (

@@ -114,7 +114,7 @@ fn colour_and_unicode_are_used_only_where_they_are_wanted() {
             &format!("{variables} exec xo-user --user --tick-ms 0"),
         );
         for (key, text) in [
-            ("c", "Load: CPU time"),
+            ("c", "/s "),
             ("?", "Esc closes"),
             (" h", "History"),
         ] {

@@ -36,7 +36,7 @@ fn ctrl_p_ctrl_r_ctrl_q_and_a_second_run() {
     let searches = stats().searches;
     wait_for_games(&mut pty, 9);
     assert_eq!(stats().searches, searches);
-    pty.wait_for("client   1 min");
+    pty.wait_for("client     5 s");
     pty.send(CTRL_R);
     pty.wait_for("AIs in the kernel");
     pty.wait_until("the kernel to search", |_| stats().searches != searches);
@@ -207,7 +207,7 @@ fn a_member_of_the_devices_group_can_use_every_key() {
     pty.wait_until("the step", |_| read("board") != board);
     assert_eq!(table(0).seat, TAKEN);
     for (keys, shown) in [
-        ("c", "Load: CPU time"),
+        ("c", "/s "),
         ("h", "History"),
         ("\r", "★"),
         ("?", "Esc closes"),

@@ -18,6 +18,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use kxo_common::args::{number, SeedArg};
+use kxo_terminal::ScreenArgs;
 
 use players::{Budget, Mover, Strategy};
 
@@ -64,6 +65,9 @@ pub struct Args {
     /// Print one JSON line for each game, without the screen
     #[arg(long)]
     json: bool,
+
+    #[command(flatten)]
+    screen: ScreenArgs,
 }
 
 /// Runs `xo-user 2048`.
@@ -76,7 +80,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let seed = args.seed.get();
     let at_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
     if at_terminal && args.games.is_none() && !args.json {
-        return screen::run(mover, seed);
+        return screen::run(mover, seed, args.screen);
     }
     batch::run(mover, seed, args.games.unwrap_or(1), args.json)?;
     Ok(ExitCode::SUCCESS)

@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! Turns the terminal's bytes into keys and clicks.
+//! Keys and clicks, as termina's parser finds them in the terminal's bytes.
 //!
-//! crossterm's own reader can't share a `poll` loop: it blocks on half an escape sequence, and
-//! spins for ever once the terminal has hung up.
+//! crossterm's parser can be reached only through its own reader, which can't share a `poll` loop:
+//! it blocks on half an escape sequence, and spins for ever once the terminal has hung up.
+
+use std::mem;
+use std::time::Duration;
+
+use termina::event::{KeyCode, KeyEvent, Modifiers, MouseButton, MouseEventKind};
+use termina::{Event, Parser};
 
 /// Something that happened to a [`Screen`](crate::Screen).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,93 +48,110 @@ pub enum Key {
     PageDown,
 }
 
-const ESC: u8 = 0x1b;
+const PASTE_START: [u8; 6] = *b"\x1b[200~";
 
-/// No sequence that means anything here is longer.
-const LONGEST_SEQUENCE: usize = 32;
-
-/// Decodes all that is complete in `bytes`, and leaves an unfinished sequence there.
-pub(crate) fn decode(bytes: &mut Vec<u8>, inputs: &mut impl Extend<Input>) {
-    let mut start = 0;
-    while let Some((length, input)) = first_input(&bytes[start..]) {
-        inputs.extend(input);
-        start += length;
-    }
-    bytes.drain(..start);
+/// Turns bytes into [`Input`]s. Pasted text, Alt keys and the terminal's reports give none.
+#[derive(Default)]
+pub(crate) struct Decoder {
+    parser: Parser,
+    last_bytes: [u8; PASTE_START.len()],
+    pasting: bool,
+    /// The next key came after an extra ESC, which is how rxvt sends Alt with an arrow.
+    alt: bool,
 }
 
-/// How many bytes the first key takes, and what it means if it means anything.
-fn first_input(bytes: &[u8]) -> Option<(usize, Option<Input>)> {
-    match *bytes {
-        [] | [ESC, b'O'] => None,
-        [ESC, b'O', last, ..] => Some((3, sequence("", last))),
-        [ESC, b'[', ref rest @ ..] => match rest.iter().position(|b| !(0x20..0x40).contains(b)) {
-            // A control key is no part of a sequence, so Ctrl-C works whatever came before it.
-            Some(end) if rest[end].is_ascii_control() => Some((2 + end, None)),
-            Some(end) => {
-                let parameters = std::str::from_utf8(&rest[..end]).unwrap_or_default();
-                Some((3 + end, sequence(parameters, rest[end])))
+impl Decoder {
+    pub(crate) fn feed(&mut self, bytes: &[u8], inputs: &mut impl Extend<Input>) {
+        for &byte in bytes {
+            self.last_bytes.rotate_left(1);
+            self.last_bytes[PASTE_START.len() - 1] = byte;
+            self.pasting |= self.last_bytes == PASTE_START;
+            self.parser.parse(&[byte], true);
+            inputs.extend(self.parser.pop().and_then(|event| self.input(event)));
+        }
+    }
+
+    /// How long a silence must last to show that no more of a sequence is coming.
+    pub(crate) fn timeout(&self) -> Duration {
+        Duration::from_millis(if self.pasting { 5000 } else { 100 })
+    }
+
+    /// After that silence, a lone ESC is the Esc key, and any other unfinished sequence is dropped.
+    pub(crate) fn time_out(&mut self) -> Option<Input> {
+        let mut unfinished = mem::take(self);
+        unfinished.parser.parse(&[], false);
+        let esc = unfinished.parser.pop().is_some() && !unfinished.alt;
+        esc.then_some(Input::Key(Key::Esc))
+    }
+
+    fn input(&mut self, event: Event) -> Option<Input> {
+        self.pasting = false;
+        let alt = mem::take(&mut self.alt);
+        match event {
+            Event::Key(key) if key.code == KeyCode::Escape => {
+                self.alt = true;
+                self.parser.parse(b"\x1b", true);
+                None
             }
-            None => (bytes.len() > LONGEST_SEQUENCE).then_some((bytes.len(), None)),
+            Event::Key(key) if alt || key.modifiers.contains(Modifiers::ALT) => {
+                // These three also start reports, which end as those that start with ESC P do.
+                if matches!(key.code, KeyCode::Char('_' | '^' | 'X')) {
+                    self.parser.parse(b"\x1bP", true);
+                }
+                None
+            }
+            Event::Key(key) => key_input(key),
+            Event::Mouse(mouse) => match mouse.kind {
+                MouseEventKind::Down(MouseButton::Left) => {
+                    Some(Input::Click((mouse.column, mouse.row).into()))
+                }
+                MouseEventKind::ScrollUp => Some(Input::Key(Key::Up)),
+                MouseEventKind::ScrollDown => Some(Input::Key(Key::Down)),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}
+
+fn key_input(key: KeyEvent) -> Option<Input> {
+    Some(Input::Key(match key.code {
+        KeyCode::Char(letter) if key.modifiers.contains(Modifiers::CONTROL) => match letter {
+            'h' => Key::Backspace,
+            'j' => Key::Enter,
+            'l' => return Some(Input::Redraw),
+            'z' => return Some(Input::Suspend),
+            'a'..='y' => Key::Ctrl(letter),
+            _ => return None,
         },
-        [byte, ..] => Some((1, single(byte))),
-    }
-}
-
-fn single(byte: u8) -> Option<Input> {
-    Some(Input::Key(match byte {
-        b'\r' | b'\n' => Key::Enter,
-        b'\t' => Key::Tab,
-        0x08 | 0x7f => Key::Backspace,
-        ESC => Key::Esc,
-        0x1a => return Some(Input::Suspend),
-        0x01..=0x19 => Key::Ctrl(char::from(b'a' + byte - 1)),
-        b' '..=b'~' => Key::Char(char::from(byte)),
+        KeyCode::Char(character @ ' '..='~') => Key::Char(character),
+        KeyCode::Enter => Key::Enter,
+        KeyCode::Tab => Key::Tab,
+        KeyCode::Backspace => Key::Backspace,
+        KeyCode::Up => Key::Up,
+        KeyCode::Down => Key::Down,
+        KeyCode::Left => Key::Left,
+        KeyCode::Right => Key::Right,
+        KeyCode::Home => Key::Home,
+        KeyCode::End => Key::End,
+        KeyCode::PageUp => Key::PageUp,
+        KeyCode::PageDown => Key::PageDown,
         _ => return None,
     }))
-}
-
-fn sequence(parameters: &str, last: u8) -> Option<Input> {
-    if let (Some(report), b'M') = (parameters.strip_prefix('<'), last) {
-        return mouse_press(report);
-    }
-    Some(Input::Key(match (parameters, last) {
-        (_, b'A') => Key::Up,
-        (_, b'B') => Key::Down,
-        (_, b'C') => Key::Right,
-        (_, b'D') => Key::Left,
-        (_, b'H') | ("1" | "7", b'~') => Key::Home,
-        (_, b'F') | ("4" | "8", b'~') => Key::End,
-        ("5", b'~') => Key::PageUp,
-        ("6", b'~') => Key::PageDown,
-        _ => return None,
-    }))
-}
-
-/// xterm's SGR report: `button;column;row`, counted from 1.
-fn mouse_press(report: &str) -> Option<Input> {
-    let mut numbers = report.split(';').map(|number| number.parse::<u16>().ok());
-    let (button, column, row) = (numbers.next()??, numbers.next()??, numbers.next()??);
-    match button {
-        0 => Some(Input::Click(
-            (column.checked_sub(1)?, row.checked_sub(1)?).into(),
-        )),
-        64 => Some(Input::Key(Key::Up)),
-        65 => Some(Input::Key(Key::Down)),
-        _ => None,
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn decoded(reads: &[&[u8]]) -> Vec<Input> {
-        let (mut pending, mut inputs) = (Vec::new(), Vec::new());
-        for read in reads {
-            pending.extend_from_slice(read);
-            decode(&mut pending, &mut inputs);
-            assert!(pending.len() <= LONGEST_SEQUENCE);
+    /// What comes of these bursts of bytes, with a silence after each.
+    fn decoded(bursts: &[&[u8]]) -> Vec<Input> {
+        let (mut decoder, mut inputs) = (Decoder::default(), Vec::new());
+        for burst in bursts {
+            for byte in burst.chunks(1) {
+                decoder.feed(byte, &mut inputs);
+            }
+            inputs.extend(decoder.time_out());
         }
         inputs
     }
@@ -149,16 +172,54 @@ mod tests {
     }
 
     #[test]
-    fn a_click_may_be_split_over_reads_and_its_release_is_dropped() {
-        let inputs = decoded(&[b"\x1b[<0;1", b"2;5M\x1b[<0;12;5m"]);
-        assert_eq!(inputs, [Input::Click((11, 4).into())]);
+    fn a_click_counts_once_in_either_format() {
+        for click in [
+            b"\x1b[<0;81;5M\x1b[<0;81;5m".as_slice(),
+            b"\x1b[M q%\x1b[M#q%",
+        ] {
+            assert_eq!(decoded(&[click]), [Input::Click((80, 4).into())]);
+        }
     }
 
     #[test]
-    fn nonsense_never_swallows_ctrl_c() {
-        let endless = [b"\x1b[".as_slice(), &[b'1'; 99]].concat();
-        for nonsense in [b"\x1b[".as_slice(), b"\xff\xc3", b"\x1b[<0;0;0M", &endless] {
-            assert_eq!(decoded(&[nonsense, b"\x03"]), [Input::Key(Key::Ctrl('c'))]);
+    fn what_is_not_a_key_does_nothing_and_swallows_no_later_key() {
+        let not_keys: [&[u8]; 20] = [
+            b"\x1b[200~echo next\r\x03\x1b[A\x1b[201~",
+            b"\x1bq",
+            b"\x1b\x1b",
+            b"\x1b\x1b[A",
+            b"\x1b[1;3A",
+            b"\x1b[",
+            b"\x1b]",
+            b"\x1bO",
+            b"\x1bP",
+            b"\x1bX",
+            b"\x1b[I\x1b[O",
+            b"\x1b[15~\x1b[[A",
+            b"\x1b[12;40R",
+            b"\x1b[?62;4c",
+            b"\x1b[>41;390;0c",
+            b"\x1b]11;rgb:eeee/eeee/ecec\x07",
+            b"\x1bP>|xterm(390)\x1b\\",
+            b"\x1b_Gi=1;error\x1b\\",
+            b"\xff\xc3",
+            "é棋".as_bytes(),
+        ];
+        for bytes in not_keys {
+            let inputs = decoded(&[bytes, b"\x03"]);
+            let ctrl_c = Input::Key(Key::Ctrl('c'));
+            assert_eq!(inputs, [ctrl_c], "{}", bytes.escape_ascii());
         }
+    }
+
+    #[test]
+    fn a_paste_may_pause_for_longer_than_a_key() {
+        let (mut decoder, mut inputs) = (Decoder::default(), Vec::new());
+        let for_a_key = decoder.timeout();
+        decoder.feed(b"\x1b[200~echo", &mut inputs);
+        assert!(decoder.timeout() > for_a_key);
+        decoder.feed(b" next\x1b[201~q", &mut inputs);
+        assert_eq!(decoder.timeout(), for_a_key);
+        assert_eq!(inputs, [Input::Key(Key::Char('q'))]);
     }
 }

@@ -3,7 +3,7 @@
 //! Printing text from elsewhere, and printing into a pipe.
 
 use std::error::Error;
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::AsFd;
 
 use nix::poll::{poll, PollFd, PollFlags, PollTimeout};
@@ -20,6 +20,12 @@ pub fn printable(text: &str) -> String {
         }
     }
     safe
+}
+
+/// Prints a message on standard error. Unlike `eprintln!`, this doesn't panic when that is gone.
+pub fn warn(message: &str) {
+    let lines: Vec<_> = message.lines().map(printable).collect();
+    let _ = writeln!(io::stderr(), "xo-user: {}", lines.join("\n"));
 }
 
 /// Whether `error` comes from the reader of standard output going away, as `head` does.

@@ -10,6 +10,8 @@ use std::env;
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Style};
 
+use crate::model::{ascii, Model};
+
 // Mid-tones of the 256-colour palette: each has a contrast of at least 3.5 with black and with white.
 /// Blue: O, and the first series of a chart.
 pub const BLUE: Style = Style::new().fg(Color::Indexed(32));
@@ -37,9 +39,13 @@ impl Theme {
         let set = |name: &str| env::var_os(name).filter(|value| !value.is_empty());
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(set);
         let locale = locale.unwrap_or_default().to_string_lossy().to_lowercase();
+        let (utf8, model) = (
+            locale.contains("utf-8") || locale.contains("utf8"),
+            Model::from_env(),
+        );
         Self {
-            color: set("NO_COLOR").is_none() && set("TERM").is_none_or(|term| term != "dumb"),
-            unicode: locale.contains("utf-8") || locale.contains("utf8"),
+            color: set("NO_COLOR").is_none() && model >= Model::Console,
+            unicode: utf8 && model >= Model::Console,
         }
     }
 
@@ -53,28 +59,6 @@ impl Theme {
                 cell.set_char(cell.symbol().chars().next().map_or('?', ascii));
             }
         }
-    }
-}
-
-fn ascii(symbol: char) -> char {
-    match symbol {
-        '─' | '–' | '—' => '-',
-        '━' | '═' => '=',
-        '│' | '┃' | '║' => '|',
-        '\u{2500}'..='\u{257f}' => '+',
-        '▁' => '_',
-        '▂' | '▃' | '░' | '·' | '…' => '.',
-        '▄' | '▅' | '▒' => ':',
-        '\u{2580}'..='\u{259f}' => '#',
-        '•' | '●' | '★' | '\u{2801}'..='\u{28ff}' => '*',
-        '\u{2800}' => ' ',
-        '←' | '◀' => '<',
-        '→' | '▶' => '>',
-        '↑' | '▲' => '^',
-        '↓' | '▼' => 'v',
-        '×' => 'x',
-        'µ' => 'u',
-        _ => '?',
     }
 }
 

@@ -9,21 +9,32 @@ mod thinker;
 mod view;
 
 use std::io::{self, Write};
+use std::ops::ControlFlow;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use kxo_terminal::{Input, Key, Mouse, Screen};
+use anyhow::Result;
+use kxo_terminal::event_loop::{self, App, Update, Wake};
+use kxo_terminal::{Key, Mouse, ScreenArgs};
+use ratatui::buffer::Buffer;
+use ratatui::widgets::Widget;
 
 use crate::players::Mover;
 use state::State;
 use thinker::Thinker;
 
 /// Shows the game until the user quits, then leaves its result on the terminal.
-pub fn run(mover: Mover, seed: u64) -> anyhow::Result<ExitCode> {
-    let mut state = State::new(mover, seed);
-    let status = show(&mut state, Screen::enter(Mouse::Off)?)?;
-    if status == 0 {
-        let game = &state.game;
+pub fn run(mover: Mover, seed: u64, screen: ScreenArgs) -> Result<ExitCode> {
+    let screen = screen.enter(Mouse::Off)?;
+    let state = State::new(mover, seed);
+    let mut app = Game2048 {
+        thinker: Thinker::start(&state.game, mover)?,
+        advised_at: Instant::now(),
+        state,
+    };
+    let status = event_loop::run(&mut app, screen)?;
+    if status == ExitCode::SUCCESS {
+        let game = &app.state.game;
         let (score, moves, tile) = (game.score(), game.moves(), game.board().max_tile());
         let seed = game.seed();
         writeln!(
@@ -31,44 +42,64 @@ pub fn run(mover: Mover, seed: u64) -> anyhow::Result<ExitCode> {
             "Seed {seed}: score {score}, moves {moves}, largest tile {tile}"
         )?;
     }
-    Ok(status.into())
+    Ok(status)
 }
 
-/// Returns the exit status.
-fn show(state: &mut State, mut screen: Screen) -> io::Result<u8> {
-    let position = |state: &State| (state.game.seed(), state.game.moves());
-    let mut thinker = Thinker::start(&state.game, state.mover)?;
-    let mut advised_at = Instant::now();
-    loop {
-        screen.draw(|frame| frame.render_widget(&*state, frame.area()))?;
-        let timeout = state
-            .pause()
-            .map(|pause| pause.saturating_sub(advised_at.elapsed()));
-        screen.wait(thinker.done_signal(), timeout)?;
+struct Game2048 {
+    state: State,
+    thinker: Thinker,
+    advised_at: Instant,
+}
 
-        let before = position(state);
-        if let Some(advice) = thinker.take_advice() {
-            state.advice = Some(advice);
-            advised_at = Instant::now();
+impl Game2048 {
+    /// Changes the state, and starts a new search if that changed the board.
+    fn change(&mut self, change: impl FnOnce(&mut State)) -> io::Result<()> {
+        let position = |state: &State| (state.game.seed(), state.game.moves());
+        let before = position(&self.state);
+        change(&mut self.state);
+        if position(&self.state) != before {
+            self.thinker = Thinker::start(&self.state.game, self.state.mover)?;
         }
-        // Keys go before the computer's move, so that an arrow acts on the board that was shown.
-        while let Some(input) = screen.take_input() {
-            match input {
-                Input::Key(Key::Char('q' | 'Q') | Key::Ctrl('c' | 'q') | Key::Esc) => return Ok(0),
-                Input::Key(key) => state.press(key),
-                Input::Suspend => screen.suspend()?,
-                Input::Terminate(status) => return Ok(status),
-                Input::Click(_) | Input::Redraw => {}
-            }
+        Ok(())
+    }
+
+    /// When the computer is to play the move that it has ready.
+    fn move_due(&self) -> Option<Instant> {
+        self.state.pause().map(|pause| self.advised_at + pause)
+    }
+}
+
+impl App for Game2048 {
+    fn key(&mut self, key: Key) -> Result<ControlFlow<()>> {
+        if let Key::Char('q' | 'Q') | Key::Ctrl('c' | 'q') | Key::Esc = key {
+            return Ok(ControlFlow::Break(()));
         }
-        if state
-            .pause()
-            .is_some_and(|pause| advised_at.elapsed() >= pause)
-        {
-            state.follow_advice();
+        self.change(|state| state.press(key))?;
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn update(&mut self) -> Result<Update> {
+        if let Some(advice) = self.thinker.take_advice() {
+            self.state.advice = Some(advice);
+            self.advised_at = Instant::now();
+        } else if self.move_due().is_some_and(|due| due <= Instant::now()) {
+            self.change(State::follow_advice)?;
+        } else {
+            return Ok(Update::Nothing);
         }
-        if position(state) != before {
-            thinker = Thinker::start(&state.game, state.mover)?;
+        Ok(Update::Changed)
+    }
+
+    fn draw(&mut self, buffer: &mut Buffer) -> Result<()> {
+        self.state.render(buffer.area, buffer);
+        Ok(())
+    }
+
+    fn wake(&self) -> Wake<'_> {
+        Wake {
+            file: self.thinker.done_signal(),
+            urgent: true,
+            at: self.move_due(),
         }
     }
 }

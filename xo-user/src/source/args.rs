@@ -2,29 +2,31 @@
 
 //! `--user`, and the module's settings as flags.
 
-use std::hash::{BuildHasher, RandomState};
-use std::ops::RangeInclusive;
-
 use anyhow::Result;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::TypedValueParser;
 use clap::Args;
-use kxo_core::engine::referee::{Setting, Settings};
+use kxo_common::args::{number, player, SeedArg};
 use kxo_core::engine::Player;
-use kxo_core::uapi::text::{self, BadText};
+use kxo_core::referee::{Setting, Settings};
 use kxo_core::uapi::MAX_TABLES;
 use kxo_device::{Device, OpenError};
 
-use crate::source::{Local, Source};
+use super::{Local, Source};
+
+const SEED_HELP: &str = "Decides every move; 0 picks one [default: 0]";
 
 /// Where the games come from.
 #[derive(Args)]
 #[group(skip)]
+#[command(mut_arg("seed", |seed| seed.help(SEED_HELP).requires("user")))]
 pub struct SourceArgs {
     /// Run the games in this process: no module, no root
     #[arg(long)]
     pub user: bool,
     #[command(flatten)]
     pub settings: SettingArgs,
+    #[command(flatten)]
+    seed: SeedArg,
 }
 
 /// What `insmod` and sysfs would set.
@@ -36,9 +38,6 @@ pub struct SettingArgs {
     /// Games played at once, 1 to 256 [default: 1]
     #[arg(long, value_name = "N", value_parser = number(1..=MAX_TABLES as u64))]
     tables: Option<u64>,
-    /// Decides every move; 0 picks one [default: 0]
-    #[arg(long, value_name = "N", value_parser = seed_parser())]
-    seed: Option<u64>,
     /// Time between a table's moves, 0 (flat out) to 10000 [default: 250]
     #[arg(long, value_name = "MS", value_parser = setting(Setting::TickMs))]
     pub tick_ms: Option<u32>,
@@ -49,12 +48,12 @@ pub struct SettingArgs {
     #[arg(long, value_name = "N", value_parser = setting(Setting::Opening))]
     opening: Option<u32>,
     /// Who plays O [default: mcts]
-    #[arg(long, value_name = "PLAYER", value_parser = player_parser(), ignore_case = true)]
+    #[arg(long, value_name = "PLAYER", value_parser = player(), ignore_case = true)]
     player_o: Option<Player>,
     /// Who plays X [default: negamax]
-    #[arg(long, value_name = "PLAYER", value_parser = player_parser(), ignore_case = true)]
+    #[arg(long, value_name = "PLAYER", value_parser = player(), ignore_case = true)]
     player_x: Option<Player>,
-    /// Most iterations of one MCTS search, 1 to 1000000 [default: 100000]
+    /// Most iterations of one search of mcts or uct, 1 to 1000000 [default: 100000]
     #[arg(long, value_name = "N", value_parser = setting(Setting::MctsIterations))]
     mcts_iterations: Option<u32>,
     /// Most moves that negamax looks ahead, 1 to 16 [default: 16]
@@ -82,38 +81,11 @@ impl SourceArgs {
             settings = settings.changed(setting.to(value.unwrap_or(setting.default())))?;
         }
         let tables = args.tables.unwrap_or(1) as usize;
-        let seed = args.seed.unwrap_or_else(any_seed);
+        let seed = self.seed.get_nonzero();
         Ok(Box::new(Local::new(tables, seed, settings)?))
     }
 }
 
-/// A seed that differs from run to run, and is short enough to type again.
-pub fn any_seed() -> u64 {
-    1 + RandomState::new().hash_one(()) % 999_999_999
-}
-
-/// Reads a seed. As for the module, 0 picks one.
-pub fn seed_parser() -> impl TypedValueParser<Value = u64> {
-    number(0..=u64::MAX).map(|seed| if seed == 0 { any_seed() } else { seed })
-}
-
-/// Reads a player's name.
-pub fn player_parser() -> impl TypedValueParser<Value = Player> {
-    PossibleValuesParser::new(Player::ALL.iter().map(|player| player.name()))
-        .try_map(|name| Player::from_name(name.as_bytes()).ok_or("there is no such player"))
-}
-
 fn setting(setting: Setting) -> impl TypedValueParser<Value = u32> {
-    let (least, most) = setting.range().into_inner();
-    number(least.into()..=most.into()).map(|value| value as u32)
-}
-
-/// Takes what the module takes, so a value can be copied from sysfs.
-fn number(range: RangeInclusive<u64>) -> impl TypedValueParser<Value = u64> {
-    move |value: &str| {
-        text::number(value.as_bytes(), range.clone()).map_err(|error| match error {
-            BadText::Malformed => "it is not a whole number".to_owned(),
-            BadText::OutOfRange => format!("it must be {} to {}", range.start(), range.end()),
-        })
-    }
+    number(setting.range())
 }

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kxo_core::engine::{Cell, Player, Position, Rng, Rules, Side};
+use kxo_terminal::event_loop::Wake;
 
-use super::{full_strength, Opponent, Score, Standing};
-use crate::ai::{Ais, Thought};
+use super::game::{Game, Score, Standing};
+use crate::ai::{full_strength, Ais, Pending};
 
 /// What stays the same from game to game.
-pub struct Terms {
+pub struct Setup {
     pub rules: Rules,
     pub you: Side,
     pub engine: Player,
@@ -19,24 +20,26 @@ pub struct Terms {
     pub seed: u64,
 }
 
-pub struct Private {
-    terms: Terms,
+pub struct LocalGame {
+    setup: Setup,
+    ais: Ais,
     /// From 1. As in the module, O starts the odd games.
     number: u64,
     /// Each move, and the position after it.
     moves: Vec<(Cell, Position)>,
-    thought: Option<Thought<Cell>>,
+    search: Option<Pending<Cell>>,
     /// Without this game, whose result can still be undone.
     earlier_games: Score,
 }
 
-impl Private {
-    pub fn new(terms: Terms) -> Self {
+impl LocalGame {
+    pub fn new(setup: Setup) -> Self {
         Self {
-            terms,
+            setup,
+            ais: Ais::new(),
             number: 1,
             moves: Vec::new(),
-            thought: None,
+            search: None,
             earlier_games: Score::default(),
         }
     }
@@ -47,23 +50,28 @@ impl Private {
         } else {
             Side::X
         };
-        let start = Position::new(self.terms.rules, first);
+        let start = Position::new(self.setup.rules, first);
         self.moves.last().map_or(start, |&(_, position)| position)
     }
 }
 
-impl Opponent for Private {
+impl Game for LocalGame {
     fn standing(&self) -> Standing {
-        let (position, you) = (self.position(), self.terms.you);
+        let (position, you) = (self.position(), self.setup.you);
         Standing {
             you,
             title: format!("Game {}", self.number),
-            opponent: self.terms.engine.name().to_owned(),
+            opponent: self.setup.engine.name().to_owned(),
             position,
             last: self.moves.last().map(|&(cell, _)| cell),
+            outcome: position.outcome(),
             held_up: None,
             score: self.earlier_games.with(position.outcome(), you),
         }
+    }
+
+    fn ais(&self) -> &Ais {
+        &self.ais
     }
 
     fn play(&mut self, cell: Cell) -> Result<()> {
@@ -71,12 +79,16 @@ impl Opponent for Private {
         Ok(())
     }
 
+    fn can_undo(&self) -> bool {
+        true
+    }
+
     fn undo(&mut self) -> Result<(), &'static str> {
-        let yours = |(_, after): &(Cell, Position)| after.to_move() != self.terms.you;
+        let yours = |(_, after): &(Cell, Position)| after.to_move() != self.setup.you;
         let your_last = self.moves.iter().rposition(yours);
         self.moves
             .truncate(your_last.ok_or("You have no move to take back")?);
-        self.thought = None;
+        self.search = None;
         Ok(())
     }
 
@@ -84,23 +96,29 @@ impl Opponent for Private {
         self.earlier_games = self.standing().score;
         self.number += 1;
         self.moves.clear();
-        self.thought = None;
+        self.search = None;
         Ok(())
     }
 
-    fn update(&mut self, ais: &Ais) -> Result<bool> {
-        let (position, terms) = (self.position(), &self.terms);
-        if position.outcome().is_some() || position.to_move() == terms.you {
+    fn wake(&self) -> Wake<'_> {
+        Wake::default().or_at(self.ais.due())
+    }
+
+    fn update(&mut self) -> Result<bool> {
+        self.ais.run()?;
+        let (position, setup) = (self.position(), &self.setup);
+        if position.outcome().is_some() || position.to_move() == setup.you {
             return Ok(false);
         }
-        let thought = self.thought.get_or_insert_with(|| {
-            let seed = Rng::mix(&[terms.seed, self.number, self.moves.len() as u64]);
-            ais.choose(full_strength(position, terms.engine, seed), terms.think)
+        let search = self.search.get_or_insert_with(|| {
+            let seed = Rng::mix(&[setup.seed, self.number, self.moves.len() as u64]);
+            self.ais
+                .choose(full_strength(position, setup.engine, seed), setup.think)
         });
-        let Some(cell) = thought.answer() else {
+        let Some(cell) = search.get() else {
             return Ok(false);
         };
-        self.thought = None;
+        self.search = None;
         self.play(cell).map(|()| true)
     }
 }

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! Reads a source's events, keeps a copy of each table from them, and has the AIs answer TURNs.
+//!
+//! A move costs one 8-byte event. What events don't tell is asked for sparingly: the settings
+//! after a CONFIG, the counters once a second, and a table's details when they are in doubt.
+
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::mem;
+use std::ops::Range;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+use kxo_core::engine::{Cell, Side};
+use kxo_core::referee::next_request;
+use kxo_core::uapi::{Event, Settings, Stats, TableState, DISPLAY, PLAYER_OTHER, RESUME};
+use kxo_terminal::event_loop::Wake;
+
+use crate::ai::{Ais, Pending};
+use crate::source::{accepted, Source};
+pub use table::Table;
+
+const SECOND: Duration = Duration::from_secs(1);
+
+pub struct Session {
+    pub source: Box<dyn Source>,
+    pub ais: Ais,
+    pub tables: Vec<Table>,
+    pub flags: u32,
+    /// The settings that the next games get.
+    pub settings: Settings,
+    /// The counters, as of the last [`refresh`](Self::refresh).
+    pub stats: Stats,
+    /// The second of the clock in which they were fetched.
+    stats_second: u64,
+    /// The module's seats that our AIs have.
+    seats: Vec<(u8, Side)>,
+    /// The TURN that each table waits on, and the search for its answer.
+    searches: BTreeMap<u8, (Event, Pending<Cell>)>,
+}
+
+impl Session {
+    /// Starts following a source that has just been opened, whose first events are a snapshot.
+    pub fn new(source: Box<dyn Source>) -> Result<Self> {
+        let stats = source.stats()?;
+        let indices = (0..=u8::MAX).take(stats.tables as usize);
+        Ok(Self {
+            ais: Ais::new(),
+            tables: indices.map(Table::new).collect(),
+            flags: stats.flags,
+            settings: source.settings()?,
+            stats,
+            stats_second: 0,
+            seats: Vec::new(),
+            searches: BTreeMap::new(),
+            source,
+        })
+    }
+
+    /// Reads the events into the tables, and gives the AIs a turn. Returns the events.
+    pub fn update(&mut self) -> Result<Vec<Event>> {
+        let (events, now) = (self.source.events()?, Instant::now());
+        for &event in &events {
+            self.apply(event, now)?;
+        }
+        for &turn in events.iter().filter(|event| event.kind == Event::TURN) {
+            self.start_search(turn)?;
+        }
+        self.ais.run()?;
+        self.play_answers()?;
+        Ok(events)
+    }
+
+    fn apply(&mut self, event: Event, now: Instant) -> Result<()> {
+        match event.kind {
+            // A CONFIG also starts the snapshot that follows LOST, or a time with the display off.
+            Event::CONFIG => {
+                self.flags = event.board;
+                self.settings = self.source.settings()?;
+                for table in &mut self.tables {
+                    (table.confirmed, table.waiting_since) = (false, now);
+                }
+            }
+            Event::SYNC | Event::MOVE | Event::WIN | Event::DRAW => {
+                let table = &mut self.tables[usize::from(event.table)];
+                table.apply(event, self.settings);
+                table.waiting_since = now;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// What should wake a loop for the next [`update`](Self::update).
+    pub fn wake(&self) -> Wake<'_> {
+        let wake = Wake {
+            file: self.source.file(),
+            urgent: self.seats() > 0,
+            at: self.source.due(),
+        };
+        wake.or_at(self.ais.due())
+    }
+
+    /// Fetches what a screen needs besides events, for the tables that it has `shown`. Each thing
+    /// is fetched at most once a second. Tells whether there are new [`stats`](Self::stats).
+    pub fn refresh(&mut self, shown: Range<usize>) -> Result<bool> {
+        let second = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs();
+        let new_second = mem::replace(&mut self.stats_second, second) != second;
+        if new_second {
+            self.stats = self.source.stats()?;
+        }
+        // No event tells of other programs' seats. While there can be any, the tables take turns
+        // to be asked, and a table that stands still is always asked.
+        let in_turn = shown.start + second as usize % shown.len().max(1);
+        let shared = self.stats.open_files > 1;
+        for index in shown {
+            let table = &self.tables[index];
+            let check_seats = table.state.seat.contains(&TableState::SEAT_TAKEN) && !shared
+                || shared && (index == in_turn || self.is_overdue(table));
+            if check_seats && new_second || !table.confirmed && !table.was_asked_within(SECOND) {
+                self.mend(index as u8)?;
+            }
+        }
+        Ok(new_second)
+    }
+
+    fn mend(&mut self, table: u8) -> Result<()> {
+        self.tables[usize::from(table)].mend(self.source.table(table)?);
+        Ok(())
+    }
+
+    /// Whether the table should have moved over a second ago.
+    fn is_overdue(&self, table: &Table) -> bool {
+        let tick = Duration::from_millis(self.settings.tick_ms.into());
+        self.flags & (DISPLAY | RESUME) == DISPLAY | RESUME
+            && table.to_move().is_some()
+            && table.waiting_since.elapsed() > tick + SECOND
+    }
+
+    /// The side whose move is overdue, if another program has its seat.
+    pub fn waits_for(&self, table: &Table) -> Option<Side> {
+        let taken = |side: &Side| table.state.seat[side.index()] == TableState::SEAT_TAKEN;
+        table
+            .to_move()
+            .filter(taken)
+            .filter(|_| self.is_overdue(table))
+    }
+
+    /// How many of the module's seats our AIs have.
+    pub fn seats(&self) -> usize {
+        self.seats.len()
+    }
+
+    /// Seats our AIs wherever no other program sits. This is Ctrl-R.
+    ///
+    /// Only the choice of a move happens here. Position, turn and history stay with the referee, so
+    /// nothing needs to be carried over when the AIs change places.
+    pub fn take_seats(&mut self) -> Result<()> {
+        for table in (0..=u8::MAX).take(self.tables.len()) {
+            let players = self.tables[usize::from(table)].state.settings.player;
+            for side in Side::BOTH {
+                let sat = self.source.sit(table, side, players[side.index()] as u8);
+                if accepted(sat, ErrorKind::ResourceBusy)? {
+                    self.seats.push((table, side));
+                }
+            }
+            self.tables[usize::from(table)].confirmed = false;
+        }
+        Ok(())
+    }
+
+    /// Hands the seats back to the kernel's players.
+    pub fn leave_seats(&mut self) -> Result<()> {
+        self.searches.clear();
+        for (table, side) in self.seats.drain(..) {
+            self.source.leave(table, side)?;
+            self.tables[usize::from(table)].state.seat[side.index()] = TableState::SEAT_FREE;
+        }
+        Ok(())
+    }
+
+    fn start_search(&mut self, turn: Event) -> Result<()> {
+        // The seed of the search depends on the game's number, so that must be exact.
+        if !self.tables[usize::from(turn.table)].confirmed {
+            self.mend(turn.table)?;
+        }
+        let state = &mut self.tables[usize::from(turn.table)].state;
+        let side = usize::from(turn.side);
+        // The TURN may date from before we left the seat, or be for a person.
+        let for_the_ais = (state.board, state.to_move) == (turn.board, turn.side)
+            && state.seat[side] == TableState::SEAT_MINE
+            && state.seat_player[side] != PLAYER_OTHER;
+        let Some(request) = next_request(state).filter(|_| for_the_ais) else {
+            return Ok(());
+        };
+        // The players may have changed since we sat down, and the history must name the right one.
+        let player = request.player as u8;
+        if mem::replace(&mut state.seat_player[side], player) != player {
+            self.source
+                .sit(turn.table, request.position.to_move(), player)?;
+        }
+        let search = self.ais.choose(request, Duration::MAX);
+        self.searches.insert(turn.table, (turn, search));
+        Ok(())
+    }
+
+    fn play_answers(&mut self) -> Result<()> {
+        let mut answers = Vec::new();
+        self.searches.retain(|_, (turn, search)| {
+            answers.extend(search.get().map(|cell| turn.answer(cell.nibble())));
+            search.get().is_none()
+        });
+        for answer in answers {
+            // A freeze withdraws a TURN. Resuming sends it again.
+            accepted(self.source.play(answer), ErrorKind::StaleNetworkFileHandle)?;
+        }
+        Ok(())
+    }
+}
