@@ -7,12 +7,16 @@ mod list;
 mod replay;
 mod verdict;
 
+use std::fs::File;
+use std::io;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::ValueHint;
+use kxo_common::args::number;
+use kxo_core::engine::Rules;
 use kxo_terminal::event_loop::{self, App, Update, Wake};
 use kxo_terminal::{Key, Mouse, ScreenArgs, Theme};
 use ratatui::buffer::Buffer;
@@ -88,8 +92,9 @@ impl Review {
 }
 
 const EXAMPLES: &str = "\
-Example:
-  xo-user history --user --sgf > games.sgf && xo-user replay games.sgf";
+Examples:
+  xo-user history --user --sgf > games.sgf && xo-user replay games.sgf
+  xo-user history --sgf | xo-user replay -";
 
 /// Replay games from SGF files, with the worth of each move
 ///
@@ -99,9 +104,12 @@ Example:
 #[command(after_help = EXAMPLES)]
 #[group(skip)]
 pub struct Args {
-    /// Files from `history --sgf`, `match` or another program
+    /// Files from `history --sgf`, `match` or another program; - is standard input
     #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
     files: Vec<PathBuf>,
+    /// Stones in a row that win, in games without an RU that says so [default: by the size]
+    #[arg(long, value_name = "K", value_parser = number(3..=8u8), allow_negative_numbers = true)]
+    goal: Option<u8>,
     #[command(flatten)]
     screen: ScreenArgs,
 }
@@ -109,7 +117,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut entries = Vec::new();
     for file in &args.files {
-        for mut game in kxo_sgf::read(file).with_context(|| file.display().to_string())? {
+        for mut game in read(file, args.goal).with_context(|| file.display().to_string())? {
             if game.info.name.is_empty() {
                 game.info.name = format!("Game {}", entries.len() + 1);
             }
@@ -129,6 +137,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
         theme: screen.theme(),
     };
     event_loop::run(&mut files, screen)
+}
+
+fn read(file: &Path, goal: Option<u8>) -> Result<Vec<kxo_sgf::Game>, kxo_sgf::Error> {
+    let goal = |size| goal.unwrap_or(Rules::default_goal(size));
+    match file == Path::new("-") {
+        true => kxo_sgf::read_from(io::stdin(), goal),
+        false => kxo_sgf::read_from(File::open(file)?, goal),
+    }
 }
 
 /// `xo-user replay`.

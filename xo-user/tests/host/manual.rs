@@ -8,21 +8,24 @@ use kxo_testing::{console, stdout};
 
 use crate::XO_USER;
 
-const COMMANDS: [&str; 13] = [
-    "watch",
-    "play",
-    "history",
-    "replay",
-    "solve",
-    "bench",
-    "rl",
-    "gtp",
-    "match",
-    "nngs",
-    "2048",
-    "completions",
-    "man",
-];
+/// The commands that the help lists.
+fn commands() -> Vec<String> {
+    let help = XO_USER.stdout("-h");
+    let list = help
+        .split("\n\n")
+        .find(|part| part.starts_with("Commands:"))
+        .unwrap();
+    let names = list
+        .lines()
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let names = Vec::from_iter(
+        names
+            .filter(|&name| !["", "help"].contains(&name))
+            .map(String::from),
+    );
+    assert!(names.len() >= 13, "{help}");
+    names
+}
 
 #[test]
 fn the_examples_print_what_the_manual_shows() {
@@ -44,9 +47,19 @@ fn a_stale_example_is_noticed() {
 fn every_command_has_examples_a_manual_page_and_completions() {
     let folder = tempfile::tempdir().unwrap();
     stdout(XO_USER.command("man").arg(folder.path()));
-    let scripts =
+    let [bash, zsh, fish] =
         ["bash", "zsh", "fish"].map(|shell| XO_USER.stdout(&format!("completions {shell}")));
-    for command in COMMANDS {
+    let usage = include_str!("../../../Documentation/usage.md");
+    let table = usage
+        .split("\n\n")
+        .find(|part| part.starts_with("| Command"))
+        .unwrap();
+    for command in &commands() {
+        let mut words = table.split(|c: char| !c.is_alphanumeric());
+        assert!(
+            words.any(|word| word == command),
+            "{command} is not in usage.md"
+        );
         assert!(
             XO_USER
                 .stdout(&format!("{command} --help"))
@@ -55,7 +68,9 @@ fn every_command_has_examples_a_manual_page_and_completions() {
         );
         let page = fs::read_to_string(folder.path().join(format!("xo-user-{command}.1")));
         assert!(page.unwrap().contains(".SH SYNOPSIS"), "{command}");
-        assert!(scripts.iter().all(|script| script.contains(command)));
+        assert!(bash.contains(&format!(",{command})")), "{command}");
+        assert!(zsh.contains(&format!("({command})\n")), "{command}");
+        assert!(fish.contains(&format!(" -a \"{command}\" ")), "{command}");
     }
     assert!(XO_USER.stdout("man").contains(r"\-\-tick\-ms"));
 }

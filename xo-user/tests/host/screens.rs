@@ -4,8 +4,8 @@
 
 use std::fs;
 use std::process::Command;
-use std::time::{Duration, Instant};
 
+use kxo_core::engine::Player;
 use kxo_testing::hints;
 use kxo_testing::pty::*;
 
@@ -25,6 +25,39 @@ fn ctrl_q_prints_the_last_sixteen_games() {
         pty.screen().contents().lines().collect::<Vec<_>>(),
         expected
     );
+}
+
+#[test]
+fn plain_letters_stand_in_for_the_ctrl_keys() {
+    let mut pty = XO_USER.screen("--user --tick-ms 1");
+    pty.wait_until("a game", |pty| pty.number_after("Score · ") > Some(0));
+    for (key, shown) in [
+        ("p", "Games go on unseen"),
+        ("r", "the AIs stay in the client"),
+    ] {
+        pty.send(key);
+        pty.wait_for(shown);
+    }
+    pty.send("Q");
+    assert!(pty.wait_exit().success() && pty.text().contains("Moves: "));
+}
+
+#[test]
+fn every_player_appears_in_every_panel() {
+    for player in Player::ALL.iter().map(|player| player.name()) {
+        let players = format!("--player-o {player} --player-x {player}");
+        let mut pty = XO_USER.screen(&format!(
+            "--user --tick-ms 1 --mcts-iterations 50 {players}"
+        ));
+        pty.wait_until("a score, a load and a chart", |pty| {
+            let text = pty.text();
+            let rows = text
+                .lines()
+                .filter_map(|row| row.split_once(&format!("││ {player} ")));
+            let figures = rows.filter_map(|(_, row)| row.trim_start().chars().next());
+            figures.filter(|first| ('1'..='9').contains(first)).count() == 3
+        });
+    }
 }
 
 #[test]
@@ -64,21 +97,6 @@ fn while_frozen_only_the_clock_is_sent() {
 }
 
 #[test]
-fn games_flat_out_get_at_most_thirty_frames_a_second() {
-    let started = Instant::now();
-    let mut pty = XO_USER.screen("--user --tables 256 --tick-ms 0");
-    // Each frame ends by hiding the cursor.
-    let frames = |pty: &Pty| {
-        pty.output
-            .windows(6)
-            .filter(|bytes| bytes == b"\x1b[?25l")
-            .count()
-    };
-    pty.wait_until("31 frames", |pty| frames(pty) >= 31);
-    assert!(started.elapsed() >= Duration::from_secs(1));
-}
-
-#[test]
 fn steps_play_the_game_one_move_at_a_time() {
     let game = XO_USER.stdout("history --user --seed 4 --games 1");
     let moves: Vec<_> = game.lines().nth(1).unwrap()["Moves: ".len()..]
@@ -99,7 +117,8 @@ fn keys_change_the_settings_and_the_next_games_follow_them() {
     for (keys, shown) in [
         ("-", "tick 500 ms"),
         ("oo", "O random vs X negamax"),
-        ("xxxx", "O random vs X mcts"),
+        ("xx", "O random vs X uct"),
+        (&"x".repeat(Player::ALL.len() - 3), "O random vs X mcts"),
         ("g", "goal 4"),
         ("e", "no new games"),
         (CTRL_R, "the AIs stay in the client"),

@@ -1,43 +1,298 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! However the full screen ends, the terminal is as it was.
+//! Every full-screen command on real terminals: whatever they send, whatever their size or kind,
+//! and however the command ends.
 
+use std::fs::{self, File};
+use std::os::fd::AsFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::process::Command;
-use std::{env, fs};
+use std::time::Duration;
+use std::{env, thread};
 
 use kxo_terminal::{Mouse, Screen};
 use kxo_testing::pty::*;
+use kxo_testing::{wait_until, Program};
+use nix::fcntl::OFlag;
+use nix::poll::{poll, PollFd, PollFlags};
 use nix::sys::signal::Signal;
+use nix::sys::termios::{tcflow, tcgetattr, FlowArg, LocalFlags};
 
 use crate::XO_USER;
 
+/// The arguments of each full-screen command, as bash reads them.
+const SCREENS: [&str; 4] = [
+    "--user",
+    "play --user",
+    "replay <(echo '(;SZ[4];B[bb];W[aa])')",
+    "2048 --player random",
+];
+
+/// Sent each time that a picture is started afresh: it asks for pasted text to be marked.
+const FRESH_START: &str = "\x1b[?2004h";
+
+fn spawn(options: &str, script: &str, (columns, rows): (u16, u16)) -> Pty {
+    let mut command = Program("bash").command(options);
+    command.arg(script).env("PATH", XO_USER.search_path());
+    Pty::spawn(command, columns, rows)
+}
+
 fn shell(options: &str, script: &str) -> Pty {
-    let mut command = Command::new("bash");
-    command.args([options, script]);
-    command.env("PATH", XO_USER.search_path());
-    let mut pty = Pty::spawn(command, 80, 24);
+    let mut pty = spawn(options, script, (80, 24));
     pty.wait_for("q quit");
     assert!(!pty.is_restored());
     pty
 }
 
+fn every_screen() -> impl Iterator<Item = Pty> {
+    let start = |args| shell("-c", &format!("exec xo-user {args}"));
+    SCREENS.into_iter().map(start)
+}
+
+fn count(pty: &Pty, text: &str) -> usize {
+    String::from_utf8_lossy(&pty.output).matches(text).count()
+}
+
+/// Presses Ctrl-L and waits for the new picture, which shows that earlier input has been handled.
+#[track_caller]
+fn repaint(pty: &mut Pty) {
+    let before = count(pty, FRESH_START);
+    pty.send("\x0c");
+    pty.wait_until("a repaint", |pty| count(pty, FRESH_START) > before);
+    pty.wait_for("q quit");
+}
+
+#[track_caller]
+fn quit(mut pty: Pty) {
+    pty.send("q");
+    assert!(pty.wait_exit().success() && pty.is_restored());
+}
+
+/// The program's terminal, as another program would open it.
+fn terminal_of(pty: &Pty) -> File {
+    let mut options = File::options();
+    options.write(true).custom_flags(OFlag::O_NOCTTY.bits());
+    options.open(format!("/proc/{}/fd/1", pty.pid())).unwrap()
+}
+
 #[test]
 fn quitting_restores_it() {
-    for (args, key) in [("--user", "q"), ("--user", CTRL_C), ("play --user", CTRL_Q)] {
-        let mut pty = shell("-c", &format!("exec xo-user {args}"));
-        pty.send(key);
-        assert_eq!(pty.wait_exit().code(), Some(0));
-        assert!(pty.is_restored());
+    for key in ["q", "Q", CTRL_C, CTRL_Q] {
+        for mut pty in every_screen() {
+            pty.send(key);
+            assert_eq!(pty.wait_exit().code(), Some(0));
+            assert!(pty.is_restored() && !pty.screen().bracketed_paste());
+        }
     }
 }
 
 #[test]
 fn a_signal_restores_it() {
     for signal in [Signal::SIGTERM, Signal::SIGHUP, Signal::SIGINT] {
-        let mut pty = shell("-c", "exec xo-user play --user");
-        pty.signal(signal);
-        assert_eq!(pty.wait_exit().code(), Some(128 + signal as i32));
-        assert!(pty.is_restored());
+        for mut pty in every_screen() {
+            pty.signal(signal);
+            assert_eq!(pty.wait_exit().code(), Some(128 + signal as i32));
+            assert!(pty.is_restored());
+        }
+    }
+}
+
+#[test]
+fn an_ignored_signal_stays_ignored() {
+    let mut pty = shell("-c", "trap '' HUP; exec xo-user --user");
+    pty.signal(Signal::SIGHUP);
+    repaint(&mut pty);
+    quit(pty);
+}
+
+#[test]
+fn what_is_not_a_key_does_nothing() {
+    for mut pty in every_screen() {
+        assert!(pty.screen().bracketed_paste());
+        // A paste, an Alt key, a click in the old format, and a report. Each has a `q` in it.
+        pty.send("\x1b[200~echo next; quit\r\x1b[201~\x1bq\x1b[M q!\x1b]lquake\x07");
+        repaint(&mut pty);
+        quit(pty);
+    }
+}
+
+#[test]
+fn a_click_in_the_old_format_is_a_click() {
+    let mut pty = shell("-c", "exec xo-user play --user");
+    let row = pty
+        .text()
+        .lines()
+        .position(|line| line.contains("1 │"))
+        .unwrap();
+    let text = pty.text();
+    let column = text.lines().nth(row).unwrap().find('│').unwrap() + 3;
+    let [x, y] = [column, row].map(|at| char::from(33 + at as u8));
+    pty.send(&format!("\x1b[M {x}{y}\x1b[M#{x}{y}"));
+    pty.wait_for("X played");
+    pty.send("a1");
+    pty.wait_for("A1 is taken");
+}
+
+#[test]
+fn an_arrow_may_arrive_in_two_parts() {
+    // On a busy machine the pause can last long enough to mean Esc, so one success is enough.
+    let is_an_arrow = |_| {
+        let mut pty = shell("-c", "exec xo-user 2048 --player random");
+        pty.send(ESC);
+        thread::sleep(Duration::from_millis(10));
+        pty.send("[A");
+        pty.wait_until("an answer", |pty| {
+            pty.text().contains("Your move") || pty.is_restored()
+        });
+        !pty.is_restored()
+    };
+    assert!((0..5).any(is_an_arrow));
+}
+
+#[test]
+fn ctrl_l_paints_over_another_programs_output() {
+    for mut pty in every_screen() {
+        nix::unistd::write(terminal_of(&pty), b"\x1b[1;30HBroadcast\x1b[5;9r\x1b[31m").unwrap();
+        pty.wait_for("Broadcast");
+        repaint(&mut pty);
+        assert!(!pty.text().contains("Broadcast"));
+    }
+}
+
+#[test]
+fn a_window_of_over_65535_cells_gets_a_right_picture() {
+    let mut pty = spawn("-c", "exec xo-user --user --tables 256", (509, 143));
+    pty.wait_for("q quit");
+    let text = pty.text();
+    assert!(text.starts_with(" kxo  AIs in the client"));
+    assert!(text.lines().nth(141).unwrap().starts_with("Ctrl-P display"));
+}
+
+#[test]
+fn the_largest_window_gets_a_picture_in_part_of_it() {
+    for args in SCREENS {
+        let script = format!("stty rows 65535 cols 65535; ulimit -v 1000000; exec xo-user {args}");
+        let mut pty = spawn("-c", &script, (640, 200));
+        pty.wait_for("q quit");
+        quit(pty);
+    }
+}
+
+#[test]
+fn after_sigstop_it_takes_the_terminal_again() {
+    for mut pty in every_screen() {
+        pty.signal(Signal::SIGSTOP);
+        // This is what a shell does when it gets the terminal back.
+        let mut stty = Program("stty").command("sane");
+        assert!(stty.stdin(terminal_of(&pty)).status().unwrap().success());
+        let before = count(&pty, FRESH_START);
+        pty.signal(Signal::SIGCONT);
+        pty.wait_until("a repaint", |pty| count(pty, FRESH_START) > before);
+        quit(pty);
+    }
+}
+
+#[test]
+fn a_stalled_terminal_holds_up_no_signal() {
+    for mut pty in every_screen() {
+        let terminal = terminal_of(&pty);
+        tcflow(&terminal, FlowArg::TCOOFF).unwrap();
+        // A new size makes it write, and it takes that signal before this one is sent.
+        pty.resize(81, 25);
+        let status = format!("/proc/{}/status", pty.pid());
+        wait_until(|| {
+            fs::read_to_string(&status)
+                .unwrap()
+                .contains("ShdPnd:\t0000000000000000")
+        });
+        pty.signal(Signal::SIGTERM);
+        assert_eq!(pty.wait_exit().code(), Some(143));
+        assert!(tcgetattr(&terminal)
+            .unwrap()
+            .local_flags
+            .contains(LocalFlags::ICANON));
+    }
+}
+
+#[test]
+fn a_stalled_terminal_gets_the_present_picture_when_it_recovers() {
+    let mut pty = shell("-c", "exec xo-user --user --tick-ms 1");
+    let terminal = terminal_of(&pty);
+    tcflow(&terminal, FlowArg::TCOOFF).unwrap();
+    pty.send("\x0c ");
+    let mut keys = [PollFd::new(terminal.as_fd(), PollFlags::POLLIN)];
+    wait_until(|| poll(&mut keys, 0u8) == Ok(0));
+    tcflow(&terminal, FlowArg::TCOON).unwrap();
+    pty.wait_for("frozen");
+    quit(pty);
+}
+
+#[test]
+fn replay_reads_standard_input_and_takes_keys_from_the_terminal() {
+    let three_in_a_row = "echo '(;SZ[4];B[aa];W[ad];B[ba];W[bd];B[ca])'";
+    for (script, status) in [
+        (
+            format!("{three_in_a_row} | xo-user replay -"),
+            "O won · O vs X · goal 3",
+        ),
+        (
+            format!("{three_in_a_row} | xo-user replay --goal 4 -"),
+            "unfinished · O vs X · goal 4",
+        ),
+        (
+            format!("echo /dev/fd/5 | xargs xo-user replay 5< <({three_in_a_row})"),
+            "O won",
+        ),
+    ] {
+        let mut pty = shell("-c", &script);
+        pty.wait_for(status);
+        quit(pty);
+    }
+}
+
+#[test]
+fn a_dumb_terminal_gets_no_codes() {
+    for args in &SCREENS[1..] {
+        let mut pty = spawn("-c", &format!("TERM=dumb exec xo-user {args}"), (200, 24));
+        assert_eq!(pty.wait_exit().code(), Some(1));
+        assert!(pty.text().contains("TERM says") && count(&pty, ESC) == 0);
+    }
+    let mut pty = spawn(
+        "-c",
+        "TERM=dumb exec xo-user --user --tick-ms 0 --games 1",
+        (80, 24),
+    );
+    assert!(pty.wait_exit().success());
+    assert!(pty.text().contains("Moves: ") && count(&pty, ESC) == 0);
+}
+
+#[test]
+fn a_terminal_gets_only_what_it_can_show() {
+    // How many colours, whether anything but ASCII, and whether symbols that the PC's font lacks.
+    for (variables, option, expected) in [
+        ("", "", (256, true, true)),
+        ("NO_COLOR=1", "", (0, true, true)),
+        ("LC_ALL=C", "", (256, false, false)),
+        ("", "--ascii", (256, false, false)),
+        ("TERM=linux", "", (8, true, false)),
+        ("TERM=vt100", "", (0, false, false)),
+    ] {
+        for args in SCREENS {
+            let script = format!("{variables} exec xo-user {args} {option}");
+            let mut pty = shell("-c", &script);
+            if !args.starts_with("2048") {
+                pty.send("?");
+                pty.wait_for("Esc closes");
+            }
+            let basic = (30..38).any(|code| count(&pty, &format!("\x1b[{code}m")) > 0);
+            let colors = if count(&pty, "8;5;") > 0 {
+                256
+            } else {
+                8 * u32::from(basic)
+            };
+            let shown = (colors, !pty.output.is_ascii(), count(&pty, "╭") > 0);
+            assert_eq!(shown, expected, "{script}");
+        }
     }
 }
 
@@ -100,31 +355,4 @@ fn it_follows_the_size_of_the_window() {
     pty.wait_for("Too small: 39x12");
     pty.resize(200, 60);
     pty.wait_for("page 1 of 3");
-}
-
-#[test]
-fn colour_and_unicode_are_used_only_where_they_are_wanted() {
-    for (variables, color, unicode) in [
-        ("", true, true),
-        ("NO_COLOR=1", false, true),
-        ("LC_ALL=C", true, false),
-    ] {
-        let mut pty = shell(
-            "-c",
-            &format!("{variables} exec xo-user --user --tick-ms 0"),
-        );
-        for (key, text) in [
-            ("c", "/s "),
-            ("?", "Esc closes"),
-            (" h", "History"),
-        ] {
-            pty.send(key);
-            pty.wait_for(text);
-        }
-        assert_eq!(
-            String::from_utf8_lossy(&pty.output).contains("38;5;"),
-            color
-        );
-        assert_eq!(!pty.output.is_ascii(), unicode);
-    }
 }

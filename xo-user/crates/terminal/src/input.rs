@@ -142,6 +142,8 @@ fn key_input(key: KeyEvent) -> Option<Input> {
 
 #[cfg(test)]
 mod tests {
+    use kxo_core::engine::Rng;
+
     use super::*;
 
     /// What comes of these bursts of bytes, with a silence after each.
@@ -209,6 +211,18 @@ mod tests {
             let inputs = decoded(&[bytes, b"\x03"]);
             let ctrl_c = Input::Key(Key::Ctrl('c'));
             assert_eq!(inputs, [ctrl_c], "{}", bytes.escape_ascii());
+        }
+    }
+
+    #[test]
+    fn no_bytes_upset_the_parser() {
+        let pieces = "\x1b \x1b[ \x1b] \x1bP \x1b\\ \x07 < > ? ; : 0 1 10 200 65536 M R u ~ m $r y rgb: / # é";
+        let (pieces, mut rng) = (Vec::from_iter(pieces.split(' ')), Rng::new(1));
+        for _ in 0..30_000 {
+            let mut piece = |_| pieces[rng.next_u64() as usize % pieces.len()];
+            let bytes = String::from_iter((0..10).map(&mut piece));
+            let last = decoded(&[bytes.as_bytes(), b"q"]).pop();
+            assert_eq!(last, Some(Input::Key(Key::Char('q'))), "{bytes:?}");
         }
     }
 

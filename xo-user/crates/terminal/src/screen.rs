@@ -8,6 +8,7 @@ use std::io::{self, IsTerminal};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
+use kxo_common::interrupt::is_ignored;
 use nix::errno::Errno;
 use nix::poll::{poll, PollFd, PollFlags, PollTimeout};
 use nix::sys::signal::{killpg, SigSet, Signal};
@@ -274,10 +275,12 @@ pub fn sleep_on(files: &mut [PollFd], timeout: Option<Duration>) -> io::Result<(
     }
 }
 
-/// The signals that become [`Input`]s while there is a screen.
+/// The signals that become [`Input`]s while there is a screen. One that is ignored stays so.
 fn handled_signals() -> SigSet {
     use Signal::*;
-    SigSet::from_iter([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGCONT, SIGWINCH])
+    let requests = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP].into_iter();
+    let heeded = requests.filter(|&signal| !is_ignored(signal));
+    heeded.chain([SIGCONT, SIGWINCH]).collect()
 }
 
 /// The status is the one that a shell reports for a program killed by `signal`.
