@@ -2,7 +2,18 @@
 
 # Kbuild compiles the crate from its root file, which can't share the module's name.
 obj-m := kxo.o
-kxo-y := kxo_rs/kxo_rs.o kxo_rs/sys/helpers.o
+kxo-y := kxo_rs/kxo_rs.o kxo_rs/sys/helpers.o kxo_rs/trace/events.o
+
+# The tracing macros include trace/events.h again, and look for it from here.
+ccflags-y += -I$(src)
+
+# Two more modules are built from sys/: the tour's sample, and the KUnit tests.
+obj-m += kxo_sample.o
+kxo_sample-y := kxo_rs/sample.o
+ifeq ($(CONFIG_KUNIT),y)
+obj-m += kxo_kunit.o
+kxo_kunit-y := kxo_rs/kunit.o kxo_rs/sys/helpers.o
+endif
 
 # A kernel that is built for size would pass that on, and the searches would be slower.
 rustflags-y += -Copt-level=2

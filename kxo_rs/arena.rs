@@ -6,6 +6,7 @@ use kernel::alloc::Flags;
 use kernel::prelude::*;
 
 use crate::engine::search::{Entry, Memory, Node, MODULE_ENTRIES, MODULE_NODES};
+use crate::sys::__GFP_RETRY_MAYFAIL;
 
 /// Allocated up front, so that a search never allocates and so can't fail.
 pub(crate) struct Arena {
@@ -15,6 +16,8 @@ pub(crate) struct Arena {
 
 impl Arena {
     pub(crate) fn new(flags: Flags) -> Result<Self> {
+        // This is megabytes. If they aren't there, refuse rather than have a process killed.
+        let flags = flags | __GFP_RETRY_MAYFAIL | kernel::alloc::flags::__GFP_NOWARN;
         Ok(Self {
             nodes: KVVec::from_elem(Node::default(), MODULE_NODES, flags)?,
             entries: KVVec::from_elem(Entry::default(), MODULE_ENTRIES, flags)?,

@@ -6,11 +6,12 @@ use core::fmt::{self, Write};
 
 use kernel::page::PAGE_SIZE;
 use kernel::prelude::*;
+use kernel::sync::Arc;
 
 use crate::engine::{PackedBoard, Player, Side};
 use crate::referee::load::ShowLoad;
 use crate::referee::Setting;
-use crate::state::Kxo;
+use crate::state::{Kxo, State};
 use crate::sys::sysfs::Attribute;
 use crate::uapi::text::{self, BadText};
 use crate::uapi::{FlagChange, ALL_FLAGS, DISPLAY, END, MAX_TABLES, RESUME};
@@ -28,7 +29,7 @@ macro_rules! flag {
                 )
             },
             |kxo, text| {
-                let on = whole(text, text::switch)?;
+                let on = parse(text, text::switch)?;
                 store_flags(kxo, $flag, if on { $flag } else { 0 })
             },
         )
@@ -66,14 +67,21 @@ macro_rules! player {
 /// A read-only file that shows a value from the statistics.
 macro_rules! statistic {
     ($name:literal, |$stats:ident| $value:expr) => {
-        Attribute::read_only($name, |kxo: &Kxo, page| {
+        Attribute::read_only($name, |kxo, page| {
             let $stats = kxo.stats();
             writeln!(page, "{}", $value)
         })
     };
 }
 
-pub(crate) static ALL: [Attribute<Kxo>; 22] = [
+/// A read-only file for one player's load.
+macro_rules! load {
+    ($name:literal, $player:expr) => {
+        Attribute::read_only($name, |kxo, page| show_load(kxo, page, $player))
+    };
+}
+
+pub(crate) static ALL: &[Attribute<Kxo>] = &[
     Attribute::read_only(c"board", |kxo, page| show_boards(kxo, page, 1)),
     Attribute::read_only(c"boards", |kxo, page| show_boards(kxo, page, MAX_TABLES)),
     Attribute::read_write(
@@ -85,10 +93,11 @@ pub(crate) static ALL: [Attribute<Kxo>; 22] = [
     flag!(c"resume", RESUME),
     flag!(c"end", END),
     Attribute::read_write(c"kxo_state", show_state, |kxo, text| {
-        store_flags(kxo, ALL_FLAGS, whole(text, text::state)?)
+        store_flags(kxo, ALL_FLAGS, parse(text, text::state)?)
     }),
-    statistic!(c"load_mcts", |stats| ShowLoad(stats.load[0])),
-    statistic!(c"load_negamax", |stats| ShowLoad(stats.load[1])),
+    load!(c"load_mcts", Player::Mcts),
+    load!(c"load_negamax", Player::Negamax),
+    load!(c"load_uct", Player::Uct),
     statistic!(c"games", |stats| stats.games),
     statistic!(c"wins_o", |stats| stats.wins[Side::O.index()]),
     statistic!(c"wins_x", |stats| stats.wins[Side::X.index()]),
@@ -121,16 +130,21 @@ fn show_boards(kxo: &Kxo, page: &mut dyn Write, most: usize) -> fmt::Result {
     Ok(())
 }
 
-fn show_state(kxo: &Kxo, page: &mut dyn Write) -> fmt::Result {
+fn show_load(kxo: &Kxo, page: &mut dyn Write, player: Player) -> fmt::Result {
+    let stats = kxo.lock().referee.player_stats(player as u32, kxo.now());
+    writeln!(page, "{}", ShowLoad(stats.unwrap_or_default().load))
+}
+
+fn show_state(kxo: &Arc<Kxo>, page: &mut dyn Write) -> fmt::Result {
     let flags = kxo.lock().referee.flags();
     let [display, resume, end] = [DISPLAY, RESUME, END].map(|flag| u8::from(flags & flag != 0));
     writeln!(page, "{display} {resume} {end}")
 }
 
-/// Parses what was written. sysfs cuts a longer write off at one page without saying so, and the
-/// start of a text must not pass for all of it.
-fn whole<T>(text: &[u8], parse: impl FnOnce(&[u8]) -> Result<T, BadText>) -> Result<T> {
-    match parse(text) {
+/// Parses what was written, which may end in a NUL as a C string does.
+fn parse<T>(text: &[u8], parser: impl FnOnce(&[u8]) -> Result<T, BadText>) -> Result<T> {
+    match parser(text.strip_suffix(b"\0").unwrap_or(text)) {
+        // sysfs cuts a longer write off at one page, and its start must not pass for all of it.
         Ok(value) if text.len() < PAGE_SIZE => Ok(value),
         Ok(_) | Err(BadText::Malformed) => Err(EINVAL),
         Err(BadText::OutOfRange) => Err(ERANGE),
@@ -138,31 +152,33 @@ fn whole<T>(text: &[u8], parse: impl FnOnce(&[u8]) -> Result<T, BadText>) -> Res
 }
 
 /// Gives the flags in `mask` the values that they have in `flags`.
-fn store_flags(kxo: &Kxo, mask: u32, flags: u32) -> Result {
+fn store_flags(kxo: &Arc<Kxo>, mask: u32, flags: u32) -> Result {
     let change = FlagChange {
         set: flags,
         clear: mask & !flags,
     };
-    Ok(kxo.change(|state, _| state.referee.change_flags(change, &mut state.readers))?)
+    let state: &mut State = &mut kxo.change();
+    Ok(state.referee.change_flags(change, &mut state.readers)?)
 }
 
 /// A number that no flag word can hold is `ERANGE`; the referee refuses unknown bits with `EINVAL`.
-fn store_all_flags(kxo: &Kxo, text: &[u8]) -> Result {
-    let flags = whole(text, |text| text::number(text, 0..=u32::MAX.into()))?;
+fn store_all_flags(kxo: &Arc<Kxo>, text: &[u8]) -> Result {
+    let flags = parse(text, |text| text::number(text, 0..=u32::MAX.into()))?;
     store_flags(kxo, ALL_FLAGS, flags as u32)
 }
 
-fn store_number(kxo: &Kxo, setting: Setting, text: &[u8]) -> Result {
-    let value = whole(text, |text| text::number(text, 0..=u32::MAX.into()))?;
+fn store_number(kxo: &Arc<Kxo>, setting: Setting, text: &[u8]) -> Result {
+    let value = parse(text, |text| text::number(text, 0..=u32::MAX.into()))?;
     store_setting(kxo, setting, value as u32)
 }
 
-fn store_player(kxo: &Kxo, side: Side, text: &[u8]) -> Result {
-    let parse = |text: &[u8]| Player::from_name(text::trim(text)).ok_or(BadText::Malformed);
-    store_setting(kxo, Setting::player(side), whole(text, parse)? as u32)
+fn store_player(kxo: &Arc<Kxo>, side: Side, text: &[u8]) -> Result {
+    let by_name = |text: &[u8]| Player::from_name(text::trim(text)).ok_or(BadText::Malformed);
+    store_setting(kxo, Setting::player(side), parse(text, by_name)? as u32)
 }
 
-fn store_setting(kxo: &Kxo, setting: Setting, value: u32) -> Result {
+fn store_setting(kxo: &Arc<Kxo>, setting: Setting, value: u32) -> Result {
     let change = setting.to(value);
-    Ok(kxo.change(|state, _| state.referee.change_settings(change, &mut state.readers))?)
+    let state: &mut State = &mut kxo.change();
+    Ok(state.referee.change_settings(change, &mut state.readers)?)
 }

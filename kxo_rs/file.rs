@@ -7,147 +7,156 @@ use kernel::fs::File;
 use kernel::prelude::*;
 use kernel::sync::atomic::{Atomic, Relaxed};
 use kernel::sync::poll::PollTable;
-use kernel::sync::Arc;
+use kernel::sync::{new_mutex, Arc, Mutex};
+use kernel::transmute::AsBytes;
 use kernel::uaccess::{UserSliceReader, UserSliceWriter};
 
+use crate::ioctl;
 use crate::readers::Reader;
 use crate::referee::FileId;
 use crate::state::{Kxo, State};
-use crate::sys::chrdev::{Operations, READABLE, WRITABLE};
-use crate::sys::records::bytes_of;
-use crate::uapi::{Event, FIFO_EVENTS};
+use crate::sys::fops::{Operations, READABLE, WRITABLE};
+use crate::trace::kxo_trace_read;
+use crate::uapi::Event;
+
+/// How many events go to user space at a time: one page's worth.
+const BOUNCE_EVENTS: usize = 512;
 
 static NEXT_ID: Atomic<u64> = Atomic::new(0);
 
 /// The private data of an open file. Its fifo and seats are in the shared state, under its id.
 pub(crate) struct OpenFile {
-    pub(crate) kxo: Arc<Kxo>,
-    pub(crate) id: FileId,
+    kxo: Arc<Kxo>,
+    id: FileId,
+    /// Carries events from the fifo to user space. A `read` holds its lock throughout the copy, so
+    /// that two threads can't deliver the same events. It is taken before the state's lock.
+    bounce_buffer: Pin<KBox<Mutex<KVec<Event>>>>,
 }
 
 #[vtable]
 impl Operations for OpenFile {
-    type Shared = Kxo;
+    type Data = Kxo;
 
-    fn open(kxo: Arc<Kxo>) -> Result<KBox<Self>> {
+    fn open(kxo: Arc<Kxo>) -> Result<Pin<KBox<Self>>> {
         let id = FileId(NEXT_ID.fetch_add(1, Relaxed));
-        let file = KBox::new(Self { kxo, id }, GFP_KERNEL_ACCOUNT)?;
         let mut reader = Reader::new(id)?;
+        let buffer = KVec::from_elem(Event::default(), BOUNCE_EVENTS, GFP_KERNEL_ACCOUNT)?;
+        let buffer = new_mutex!(buffer, "kxo::bounce_buffer");
+        let file = Self {
+            kxo: kxo.clone(),
+            id,
+            bounce_buffer: KBox::pin_init(buffer, GFP_KERNEL_ACCOUNT)?,
+        };
+        let file = KBox::pin(file, GFP_KERNEL_ACCOUNT)?;
 
         // One hold of the lock, so that no event falls between the snapshot and the stream.
-        let mut state = file.kxo.lock();
+        let mut state = kxo.change();
         state
             .referee
             .snapshot()
             .for_each(|event| reader.push(event));
-        let added = state.readers.add(reader);
-        drop(state);
-        added.map(|()| file)
+        state.readers.add(reader)?;
+        Ok(file)
     }
 
     fn read(&self, file: &File, mut out: UserSliceWriter) -> Result<usize> {
-        // The limit keeps a read into a huge buffer from chasing the games for ever.
-        let mut room = (out.len() / Event::SIZE).min(FIFO_EVENTS);
-        if room == 0 {
+        self.kxo.metrics.reads.add(1);
+        if out.len() < Event::SIZE {
             return Err(EINVAL);
         }
-        let mut tray = self.wait_for_news(file)?;
-
-        let (mut total, mut delivered) = (0, 0);
-        let mut copied = Ok(());
-        loop {
-            let mut state = self.kxo.lock();
-            let reader = state.readers.get(self.id)?;
-            let wanted = room.min(tray.len());
-            let count = reader.advance(delivered, &mut tray[..wanted]);
-            if count == 0 {
-                reader.tray = Some(tray);
-                if core::mem::take(&mut reader.tray_wanted) {
-                    self.kxo.news.notify_all();
-                }
-                break;
-            }
-            // The copy can fault and sleep for as long as user space likes.
-            drop(state);
-            copied = out.write_slice(bytes_of(&tray[..count]));
-            delivered = if copied.is_ok() { count } else { 0 };
-            total += delivered;
-            // A tray that didn't fill emptied the fifo: what has come since can wait.
-            room = if delivered == wanted {
-                room - wanted
-            } else {
-                0
-            };
+        // Another thread that shares the file may get to the events first.
+        let mut events = 0;
+        while events == 0 {
+            self.wait_until_readable(file)?;
+            events = self.copy_events(&mut out)?;
         }
-
-        match copied {
-            Err(error) if total == 0 => Err(error),
-            _ => Ok(total * Event::SIZE),
-        }
+        let bytes = events * Event::SIZE;
+        kxo_trace_read(events, bytes);
+        self.kxo.metrics.events.add(events);
+        self.kxo.metrics.bytes.add(bytes);
+        Ok(bytes)
     }
 
     fn write(&self, mut data: UserSliceReader) -> Result<usize> {
+        self.kxo.metrics.writes.add(1);
         if data.len() != Event::SIZE {
             return Err(EINVAL);
         }
         let answer = data.read()?;
-        self.kxo.change(|state, now| {
-            state
-                .referee
-                .answer(self.id, answer, now, &mut state.readers)
-        })?;
+        self.kxo.metrics.bytes.add(Event::SIZE);
+
+        let mut state = self.kxo.change();
+        let now = state.now();
+        let State {
+            referee, readers, ..
+        } = &mut *state;
+        referee.answer(self.id, answer, now, readers)?;
         Ok(Event::SIZE)
     }
 
     fn poll(&self, file: &File, table: PollTable<'_>) -> u32 {
-        // Register first: news that comes after the check below then still wakes the caller.
-        table.register_wait(file, &self.kxo.news);
+        // Register first: an event that comes after the check below then still wakes the caller.
+        table.register_wait(file, &self.kxo.wait_queue);
         match self.kxo.lock().readers.get(self.id) {
-            Ok(reader) if reader.has_news() => READABLE | WRITABLE,
+            Ok(reader) if reader.is_readable() => READABLE | WRITABLE,
             _ => WRITABLE,
         }
     }
 
-    fn ioctl(&self, file: &File, command: u32, argument: UserPtr) -> Result {
-        crate::ioctl::dispatch(self, file, command, argument)
+    fn ioctl(&self, file: &File, command: u32, argument: UserPtr) -> Result<usize> {
+        ioctl::dispatch(&self.kxo, self.id, file, command, argument).map(|()| 0)
     }
 }
 
 impl OpenFile {
-    /// Sleeps until the fifo has events and no other thread is reading them; returns the tray.
-    fn wait_for_news(&self, file: &File) -> Result<KVec<Event>> {
-        let mut guard = self.kxo.lock();
-        loop {
-            let State {
-                referee, readers, ..
-            } = &mut *guard;
-            let reader = readers.get(self.id)?;
-            if reader.tray.is_none() {
-                reader.tray_wanted = true;
-            } else if let Some(tray) = reader.has_news().then(|| reader.tray.take()).flatten() {
-                reader.recover(Iterator::chain(referee.snapshot(), referee.turns(self.id)));
-                return Ok(tray);
-            }
-
+    fn wait_until_readable(&self, file: &File) -> Result {
+        let mut state = self.kxo.lock();
+        while !state.readers.get(self.id)?.is_readable() {
             if file.flags() & O_NONBLOCK != 0 {
                 return Err(EAGAIN);
             }
-            // Lets go of the lock while it sleeps.
-            if self.kxo.news.wait_interruptible_freezable(&mut guard) {
-                return Err(ERESTARTSYS);
-            }
+            state.wait(&self.kxo.wait_queue)?;
         }
+        Ok(())
+    }
+
+    /// Copies the waiting events to user space, and returns how many those were.
+    ///
+    /// A copy can fault, and sleep for as long as user space likes. So the state is unlocked
+    /// meanwhile, and events leave the fifo only once they have arrived.
+    fn copy_events(&self, out: &mut UserSliceWriter) -> Result<usize> {
+        let mut buffer = self.bounce_buffer.lock();
+        let mut state = self.kxo.change();
+        let State {
+            referee, readers, ..
+        } = &mut *state;
+        let snapshot = Iterator::chain(referee.snapshot(), referee.turns(self.id));
+        let reader = readers.get_mut(self.id)?;
+        reader.recover(snapshot);
+        // Events that come during the copy are left for the next `read`, or it might never end.
+        let wanted = reader.fifo.len().min(out.len() / Event::SIZE);
+
+        let mut copied = 0;
+        while copied < wanted {
+            let room = &mut buffer[..BOUNCE_EVENTS.min(wanted - copied)];
+            let events = state.readers.get(self.id)?.fifo.peek(room);
+            drop(state);
+            if let Err(error) = out.write_slice(AsBytes::as_bytes(events)) {
+                return if copied > 0 { Ok(copied) } else { Err(error) };
+            }
+            state = self.kxo.change();
+            state.readers.get_mut(self.id)?.fifo.skip(events.len());
+            copied += events.len();
+        }
+        Ok(copied)
     }
 }
 
 impl Drop for OpenFile {
-    /// Runs at the last `close`, which the kernel also does for a process that crashed.
+    /// Runs at the last `close`, which the kernel also does for a process that has crashed.
     fn drop(&mut self) {
-        let reader = self.kxo.change(|state, _| {
-            state.referee.leave_all(self.id);
-            state.readers.remove(self.id)
-        });
-        // Frees the fifo, now that the lock is free.
-        drop(reader);
+        let mut state = self.kxo.change();
+        state.referee.leave_all(self.id);
+        state.readers.remove(self.id);
     }
 }

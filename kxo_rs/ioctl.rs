@@ -5,6 +5,8 @@
 use kernel::fs::file::flags::{O_ACCMODE, O_RDWR, O_WRONLY};
 use kernel::fs::File;
 use kernel::prelude::*;
+use kernel::sync::aref::ARef;
+use kernel::sync::Arc;
 use kernel::task::might_sleep;
 use kernel::transmute::{AsBytes, FromBytes};
 use kernel::uaccess::UserSlice;
@@ -12,86 +14,141 @@ use kernel::uaccess::UserSlice;
 use crate::arena::Arena;
 use crate::engine::search::{Request, Search};
 use crate::engine::{PackedBoard, Player, Side};
-use crate::file::OpenFile;
-use crate::referee::{Refusal, Setting};
+use crate::referee::{FileId, Setting};
 use crate::state::{Kxo, State};
-use crate::sys::records::bytes_of;
-use crate::uapi::{ioctl, Game, HistoryRequest, SearchRequest, TableState};
+use crate::uapi::{
+    ioctl, Game, HistoryRequest, PlayerStats, SearchRequest, TableState, Waiting, NOBODY,
+};
 
 /// How many games go to user space at a time. They are on the stack.
 const GAMES_AT_ONCE: usize = 16;
 
-pub(crate) fn dispatch(open: &OpenFile, file: &File, command: u32, user: UserPtr) -> Result {
-    let OpenFile { kxo, id } = open;
+pub(crate) fn dispatch(
+    kxo: &Arc<Kxo>,
+    id: FileId,
+    file: &File,
+    command: u32,
+    user: UserPtr,
+) -> Result {
+    kxo.metrics.ioctls.add(1);
+    let call = Call { kxo, file, user };
     match command {
-        ioctl::HISTORY => copy_out(user, history(kxo, copy_in(user)?)?),
-        ioctl::TABLE => copy_out(user, table(open, copy_in(user)?)?),
-        ioctl::STATS => copy_out(user, kxo.stats()),
+        ioctl::HISTORY => call.copy_out(history(kxo, call.copy_in()?)?),
+        ioctl::TABLE => call.copy_out(table(kxo, id, call.copy_in()?)?),
+        ioctl::WAITING => call.copy_out(waiting(kxo, call.copy_in()?)?),
+        ioctl::PLAYER => call.copy_out(player(kxo, call.copy_in()?)?),
+        ioctl::SEARCH => call.copy_out(timed_search(kxo, call.copy_in()?)?),
+        ioctl::STATS => call.copy_out(kxo.stats()),
+        ioctl::LATENCY => call.copy_out(kxo.metrics.latency()),
+        ioctl::TRAFFIC => call.copy_out(kxo.metrics.traffic(kxo.stats().moves)),
         ioctl::GET_SETTINGS => {
+            // On a line of its own, so that the lock is free again before the copy.
             let settings = kxo.lock().referee.settings();
-            copy_out(user, settings.record())
+            call.copy_out(settings.record())
         }
-        ioctl::SEARCH => copy_out(user, timed_search(kxo, copy_in(user)?)?),
 
-        ioctl::FLAGS => control(kxo, file, user, |state, change| {
-            state.referee.change_flags(change, &mut state.readers)
+        ioctl::FLAGS => call
+            .change(|state, change| Ok(state.referee.change_flags(change, &mut state.readers)?)),
+        ioctl::SET_SETTINGS => call.change(|state, change| {
+            Ok(state.referee.change_settings(change, &mut state.readers)?)
         }),
-        ioctl::SET_SETTINGS => control(kxo, file, user, |state, change| {
-            state.referee.change_settings(change, &mut state.readers)
+        ioctl::SIT => call.change(|state, seat| {
+            state.referee.sit(id, seat, &mut state.readers)?;
+            state.readers.get_mut(id)?.seated_task = Some(ARef::from(&**current!()));
+            Ok(())
         }),
-        ioctl::SIT => control(kxo, file, user, |state, seat| {
-            state.referee.sit(*id, seat, &mut state.readers)
-        }),
-        ioctl::LEAVE => control(kxo, file, user, |state, seat| {
-            state.referee.leave(*id, seat)
-        }),
+        ioctl::LEAVE => call.change(|state, seat| Ok(state.referee.leave(id, seat)?)),
         ioctl::STEP => {
-            require_writable(file)?;
+            call.require_writable()?;
             if !user.as_const_ptr().is_null() {
                 return Err(EINVAL);
             }
-            Ok(kxo.change(|state, _| state.referee.step())?)
+            Ok(kxo.change().referee.step()?)
         }
         _ => Err(ENOTTY),
     }
 }
 
-fn copy_in<Record: FromBytes>(user: UserPtr) -> Result<Record> {
-    UserSlice::new(user, size_of::<Record>()).reader().read()
+/// One call of `ioctl`.
+struct Call<'a> {
+    kxo: &'a Arc<Kxo>,
+    file: &'a File,
+    /// The address of the record in user space.
+    user: UserPtr,
 }
 
-fn copy_out<Record: AsBytes>(user: UserPtr, reply: Record) -> Result {
-    UserSlice::new(user, size_of::<Record>())
-        .writer()
-        .write(&reply)
-}
+impl Call<'_> {
+    fn copy_in<Record: FromBytes>(&self) -> Result<Record> {
+        let record = UserSlice::new(self.user, size_of::<Record>())
+            .reader()
+            .read()?;
+        self.kxo.metrics.bytes.add(size_of::<Record>());
+        Ok(record)
+    }
 
-/// The VFS checks the open mode for `write`, but leaves ioctls to the driver.
-fn require_writable(file: &File) -> Result {
-    match file.flags() & O_ACCMODE {
-        O_WRONLY | O_RDWR => Ok(()),
-        _ => Err(EBADF),
+    fn copy_out<Record: AsBytes>(&self, reply: Record) -> Result {
+        UserSlice::new(self.user, size_of::<Record>())
+            .writer()
+            .write(&reply)?;
+        self.kxo.metrics.bytes.add(size_of::<Record>());
+        Ok(())
+    }
+
+    /// The VFS checks the open mode for `write`, but leaves ioctls to the driver.
+    fn require_writable(&self) -> Result {
+        match self.file.flags() & O_ACCMODE {
+            O_WRONLY | O_RDWR => Ok(()),
+            _ => Err(EBADF),
+        }
+    }
+
+    /// Applies the record to the state, if the file may change anything.
+    fn change<Record: FromBytes>(
+        &self,
+        apply: impl FnOnce(&mut State, Record) -> Result,
+    ) -> Result {
+        self.require_writable()?;
+        let record = self.copy_in()?;
+        apply(&mut self.kxo.change(), record)
     }
 }
 
-/// An ioctl that changes something.
-fn control<Record: FromBytes>(
-    kxo: &Kxo,
-    file: &File,
-    user: UserPtr,
-    apply: impl FnOnce(&mut State, Record) -> Result<(), Refusal>,
-) -> Result {
-    require_writable(file)?;
-    let record = copy_in(user)?;
-    Ok(kxo.change(|state, _| apply(state, record))?)
-}
-
-fn table(open: &OpenFile, request: TableState) -> Result<TableState> {
+fn table(kxo: &Kxo, id: FileId, request: TableState) -> Result<TableState> {
     if request.reserved != [0; 3] {
         return Err(EINVAL);
     }
-    let table = open.kxo.lock().referee.table(request.table, open.id);
-    table.ok_or(EINVAL)
+    kxo.lock().referee.table(request.table, id).ok_or(EINVAL)
+}
+
+fn player(kxo: &Kxo, request: PlayerStats) -> Result<PlayerStats> {
+    kxo.lock()
+        .referee
+        .player_stats(request.player, kxo.now())
+        .ok_or(EINVAL)
+}
+
+fn waiting(
+    kxo: &Kxo,
+    Waiting {
+        table, reserved, ..
+    }: Waiting,
+) -> Result<Waiting> {
+    let state = kxo.lock();
+    if reserved != 0 || table as usize >= state.referee.boards().len() {
+        return Err(EINVAL);
+    }
+    let mut reply = Waiting {
+        table,
+        side: NOBODY.into(),
+        ..Waiting::default()
+    };
+    if let Some((owner, side, asked_at)) = state.referee.awaited_seat(table) {
+        let task = state.readers.get(owner)?.seated_task.as_ref();
+        reply.side = side as u32;
+        reply.pid = task.map_or(0, |task| task.tgid_nr_ns(None) as u32);
+        reply.waited_ns = kxo.now() - asked_at;
+    }
+    Ok(reply)
 }
 
 fn history(kxo: &Kxo, request: HistoryRequest) -> Result<HistoryRequest> {
@@ -124,7 +181,9 @@ fn history(kxo: &Kxo, request: HistoryRequest) -> Result<HistoryRequest> {
         if len == 0 {
             return Ok(HistoryRequest { count, ..request });
         }
-        out.write_slice(bytes_of(&batch[..len]))?;
+        let bytes = AsBytes::as_bytes(&batch[..len]);
+        out.write_slice(bytes)?;
+        kxo.metrics.bytes.add(bytes.len());
         count += len as u32;
     }
 }
@@ -133,10 +192,7 @@ fn history(kxo: &Kxo, request: HistoryRequest) -> Result<HistoryRequest> {
 fn timed_search(kxo: &Kxo, record: SearchRequest) -> Result<SearchRequest> {
     let request = search_request(&record)?;
     // One at a time, or each thread could pin megabytes.
-    if core::mem::replace(&mut kxo.lock().timing_a_search, true) {
-        return Err(EBUSY);
-    }
-    let _done = kernel::types::ScopeGuard::new(|| kxo.lock().timing_a_search = false);
+    let _only_one = kxo.ioctl_search.try_lock().ok_or(EBUSY)?;
 
     let mut arena = Arena::new(GFP_KERNEL_ACCOUNT)?;
     let began = kxo.now();

@@ -4,14 +4,15 @@
 //!
 //! A move travels through the files in this order:
 //!
-//! 1. [`pacer`]: the hrtimer fires and a worker is queued.
-//! 2. [`worker`]: it searches a copy of the board, with no lock held.
-//! 3. [`referee`]: the table accepts the move.
-//! 4. [`readers`]: the event goes into each open file's kfifo.
-//! 5. [`file`](mod@file): `read` copies it to user space.
+//! 1. [`timer`]: the hrtimer fires, and its tick makes a job of each move that is due.
+//! 2. [`state`]: as the lock is released, a worker is queued on that side's workqueue.
+//! 3. [`worker`]: it takes the job and searches, with no lock held.
+//! 4. [`referee`]: the table accepts the move.
+//! 5. [`readers`]: the event goes into each open file's kfifo.
+//! 6. [`file`](mod@file): `read` copies it to user space.
 //!
-//! [`state`] holds the one lock. [`attributes`], [`ioctl`] and [`params`] are the controls, and
-//! [`sys`] has all the `unsafe` code.
+//! [`attributes`], [`ioctl`] and [`params`] are the controls. [`metrics`] and [`trace`] measure.
+//! [`sys`] wraps the kernel's C interfaces. For a first look at those, read `sample.rs`.
 
 #![deny(unsafe_code)]
 
@@ -20,30 +21,35 @@ compile_error!("kxo needs 64-bit division and the ioctl numbers of asm-generic")
 
 mod arena;
 mod attributes;
-// The client uses parts of these two that the module doesn't.
-#[allow(dead_code, unreachable_pub, unused_imports)]
-mod engine;
 mod file;
 mod ioctl;
-mod pacer;
+mod jobs;
+mod metrics;
 mod params;
 mod readers;
-#[allow(dead_code)]
-pub mod referee;
+mod records;
 mod state;
 #[allow(unsafe_code)]
 mod sys;
-#[allow(dead_code, unreachable_pub)]
-mod uapi;
+mod timer;
+#[allow(unsafe_code)]
+mod trace;
 mod worker;
 
+// These three are shared with the client, which uses parts of them that the module doesn't.
+#[allow(dead_code, unreachable_pub, unused_imports)]
+mod engine;
+#[allow(dead_code)]
+pub mod referee;
+#[allow(dead_code, unreachable_pub)]
+mod uapi;
+
 use kernel::prelude::*;
+use kernel::sync::Arc;
 
 use file::OpenFile;
-use pacer::{Pacer, Running};
-use referee::Setup;
 use state::Kxo;
-use sys::{chrdev, class};
+use sys::chrdev;
 
 /// The most searches that run at once, however many CPUs there are.
 const MAX_WORKERS: usize = 8;
@@ -55,36 +61,31 @@ module! {
     description: "Two AIs play 4x4 tic-tac-toe",
     license: "Dual MIT/GPL",
 }
+sys::param::module_info!("version=0.1.0");
 
-/// Everything that `insmod` sets up. Rust drops fields from first to last, so this list is the
-/// unload order: shut the ways in, then stop the games.
+/// Everything that `insmod` sets up. Rust drops fields from first to last, so `rmmod` removes the
+/// device and then stops the games.
 struct KxoModule {
-    _cdev: chrdev::Registration<OpenFile>,
-    _device: class::Device<Kxo>,
-    _number: chrdev::Number,
-    _games: Running,
+    _device: chrdev::Registration<OpenFile>,
+    _games: StopOnDrop,
 }
 
 impl kernel::Module for KxoModule {
     fn init(_module: &'static ThisModule) -> Result<Self> {
         let (tables, setup) = params::read()?;
-        let workers = tables.min(sys::online_cpus()).min(MAX_WORKERS);
-        let kxo = Kxo::new(tables, setup)?;
-        let pacer = Pacer::new(&kxo, tables, workers)?;
+        let workers = tables.min(sys::num_online_cpus() as usize).min(MAX_WORKERS);
+        let kxo = Kxo::new(tables, workers, setup)?;
+        let games = StopOnDrop(kxo.clone());
+        let device = chrdev::Registration::new(c"kxo", attributes::ALL, kxo.clone())?;
 
-        let number = chrdev::Number::allocate(c"kxo")?;
-        let device = class::Device::new(c"kxo", &number, &attributes::ALL, kxo.clone())?;
-        // `open` can come as soon as this succeeds, and a failed `init` frees the module's code
-        // whether it is in use or not. So nothing after it may fail.
-        let cdev = chrdev::Registration::new(&number, kxo.clone())?;
-
-        let Setup { seed, .. } = setup;
-        pr_info!("loaded: tables={tables} workers={workers} seed={seed}\n");
+        pr_info!(
+            "loaded: tables={tables} workers={workers} seed={}\n",
+            setup.seed
+        );
+        timer::tick(&kxo);
         Ok(Self {
-            _cdev: cdev,
             _device: device,
-            _number: number,
-            _games: Running::start(kxo, pacer),
+            _games: games,
         })
     }
 }
@@ -92,5 +93,14 @@ impl kernel::Module for KxoModule {
 impl Drop for KxoModule {
     fn drop(&mut self) {
         pr_info!("unloaded\n");
+    }
+}
+
+/// Stops the games at `rmmod`, and also if `init` fails half-way.
+struct StopOnDrop(Arc<Kxo>);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.stop();
     }
 }

@@ -1,155 +1,142 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! The work item that serves due tables and runs their searches.
+//! What a worker does on its side's workqueue: take a job, unlock, search, lock, hand in.
 
+use kernel::cpu::CpuId;
 use kernel::prelude::*;
 use kernel::sync::Arc;
 use kernel::task::might_sleep;
-use kernel::workqueue::{impl_has_work, new_work, Work, WorkItem};
+use kernel::workqueue::{impl_has_work, WorkItem};
 
 use crate::arena::Arena;
 use crate::engine::search::Search;
-use crate::engine::Cell;
-use crate::readers::Wake;
-use crate::referee::{Job, Served};
-use crate::state::{Kxo, State};
+use crate::engine::{Cell, Side};
+use crate::referee::Job;
+use crate::state::{Kxo, Phase, State, Worker};
+use crate::sys::cpu_clock::CpuClock;
+use crate::timer::queue_due_moves;
+use crate::trace::kxo_trace_search;
 
-/// A worker goes back to the queue after this long, so that the queue can be frozen for a suspend.
-const SHIFT_NS: u64 = 20_000_000;
-
-/// The most tables that a worker serves in one hold of the lock. A search can take less time than
-/// passing the lock between two CPUs does.
-const MOST_AT_ONCE: usize = 32;
-
-/// A worker is a `Box`: the pacer owns it while it is idle, and `run` while it works. That is why
-/// its arena needs no lock.
-#[pin_data]
-pub(crate) struct Worker {
-    #[pin]
-    work: Work<Self>,
-    kxo: Arc<Kxo>,
-    arena: Arena,
-    /// The searches in hand. It has room for all of them.
-    tasks: KVec<Task>,
-    /// How many tables to serve at once.
-    at_once: usize,
-}
+/// A worker takes no new job after this long. That gives the other side its turn at the arena, and
+/// lets a suspend freeze the queue.
+const TIME_BUDGET_NS: u64 = 10_000_000;
 
 impl_has_work! {
     impl HasWork<Self> for Worker { self.work }
-}
-
-/// A search, and what the referee has yet to hear of it.
-struct Task {
-    job: Job,
-    chosen: Option<Cell>,
-    think_ns: u64,
-    uncharged_ns: u64,
-}
-
-impl Worker {
-    /// A worker whose share of the tables is `tables`.
-    pub(crate) fn new(kxo: Arc<Kxo>, tables: usize) -> Result<Pin<KBox<Self>>> {
-        let worker = try_pin_init!(Self {
-            work <- new_work!("kxo::worker"),
-            kxo,
-            arena: Arena::new(GFP_KERNEL)?,
-            tasks: KVec::with_capacity(MOST_AT_ONCE, GFP_KERNEL)?,
-            at_once: tables.clamp(1, MOST_AT_ONCE),
-        });
-        KBox::pin_init(worker, GFP_KERNEL)
-    }
 }
 
 impl WorkItem for Worker {
     type Pointer = Pin<KBox<Self>>;
 
     fn run(mut this: Pin<KBox<Self>>) {
-        let kxo = this.kxo.clone();
-        let shift_ends = kxo.now() + SHIFT_NS;
-        loop {
-            // One hold of the lock hands in the last moves and fetches the next searches.
-            let still_working = kxo.change_and_wake(|state, now| {
-                let worker = this.as_mut().project();
-                hand_in(state, worker.tasks, now);
-                let on_shift = state.pacer.is_some() && now < shift_ends;
-                if on_shift && fetch(state, worker.tasks, *worker.at_once, now) {
-                    return (Some(this), Wake::Soon);
-                }
-                if let Some(pacer) = &mut state.pacer {
-                    pacer.retire(this);
-                }
-                (None, Wake::Now)
-            });
-            let Some(worker) = still_working else { return };
-            this = worker;
+        let Some((kxo, side, mut arena)) = this.as_mut().project().assignment.take() else {
+            return;
+        };
+        let mut clock = CpuClock::new();
+        let mut state = kxo.change();
+        let mut now = state.now();
+        let deadline = now + TIME_BUDGET_NS;
+        state.jobs.worker_started(side);
 
-            let worker = this.as_mut().project();
-            let mut clock = kxo.now();
-            for task in worker.tasks.iter_mut() {
-                task.chosen = search(&kxo, worker.arena, task, &mut clock);
-            }
-            // Yields the CPU on kernels that don't preempt.
-            might_sleep();
+        while now < deadline {
+            let Some((job, queued_at)) = take_job(&mut state, side) else {
+                break;
+            };
+            drop(state);
+
+            let found = search(&kxo, &job, now - queued_at, &mut arena, &mut clock);
+
+            state = kxo.change();
+            now = state.now();
+            hand_in(&mut state, job, found, now);
+            // With `tick_ms=0` the table is due again at once, and need not wait for a tick.
+            queue_due_moves(&mut state, now);
         }
+        state.retire(this, side, arena);
     }
 }
 
-/// Serves up to `most` due tables, and keeps the searches that they need. `false` if none was due.
-fn fetch(state: &mut State, tasks: &mut KVec<Task>, most: usize, now: u64) -> bool {
-    for served in 0..most {
-        match state.referee.serve(now, &mut state.readers) {
-            Served::Nobody => return served > 0,
-            Served::Done => {}
-            Served::Search(job) => {
-                let task = Task {
-                    job,
-                    chosen: None,
-                    think_ns: 0,
-                    uncharged_ns: 0,
-                };
-                let stored = tasks.push_within_capacity(task).is_ok();
-                debug_assert!(stored);
-            }
-        }
-    }
-    true
-}
-
-/// Searches in slices, with no lock held. `None` if the move stopped being wanted. `clock` is when
-/// the slice began, and is moved on.
-fn search(kxo: &Kxo, arena: &mut Arena, task: &mut Task, clock: &mut u64) -> Option<Cell> {
-    let mut search = Search::new(&task.job.request, arena.lend())?;
+/// The side's oldest job that is still wanted, and when it was queued.
+fn take_job(state: &mut State, side: Side) -> Option<(Job, u64)> {
     loop {
-        let chosen = search.step();
-        let began = core::mem::replace(clock, kxo.now());
-        let slice_ns = clock.saturating_sub(began);
-        task.think_ns += slice_ns;
-        if chosen.is_some() {
-            task.uncharged_ns = slice_ns;
-            return chosen;
-        }
-
-        let wanted = kxo.change_and_wake(|state, now| {
-            state.referee.charge(&task.job, slice_ns, now);
-            let stopping = state.pacer.is_none();
-            (!stopping && state.referee.wants(&task.job), Wake::Soon)
-        });
-        might_sleep();
-        *clock = kxo.now();
-        if !wanted {
-            return None;
+        let (job, queued_at) = state.jobs.pop(side)?;
+        if is_wanted(state, &job) {
+            return Some((job, queued_at));
         }
     }
 }
 
-fn hand_in(state: &mut State, tasks: &mut KVec<Task>, now: u64) {
-    for task in tasks.drain_all() {
-        state.referee.charge(&task.job, task.uncharged_ns, now);
-        if let Some(cell) = task.chosen {
-            state
-                .referee
-                .finish(task.job, cell, task.think_ns, now, &mut state.readers);
+/// A freeze, a taken seat and `rmmod` each cancel a search.
+fn is_wanted(state: &State, job: &Job) -> bool {
+    state.phase == Phase::Running && state.referee.wants(job)
+}
+
+/// The result of a search.
+#[derive(Default)]
+struct Found {
+    /// `None` if the search was cancelled.
+    cell: Option<Cell>,
+    cpu_ns: u64,
+    /// The part of `cpu_ns` that is already in the player's load.
+    charged_ns: u64,
+}
+
+/// Searches in slices of a fraction of a millisecond, with no lock held during a slice.
+fn search(
+    kxo: &Arc<Kxo>,
+    job: &Job,
+    queued_ns: u64,
+    arena: &mut Arena,
+    clock: &mut CpuClock,
+) -> Found {
+    kxo.metrics.queue_wait.record(queued_ns);
+    let (mut found, began) = (Found::default(), clock.now());
+    let Some(mut search) = Search::new(&job.request, arena.lend()) else {
+        return found;
+    };
+    loop {
+        found.cell = search.step();
+        // Gives way to other tasks, on kernels that don't preempt.
+        might_sleep();
+        found.cpu_ns = found.cpu_ns.max(clock.now().saturating_sub(began));
+        if found.cell.is_some() {
+            break;
         }
+
+        let mut state = kxo.change();
+        let now = state.now();
+        charge(&mut state, job, &mut found, now);
+        if !is_wanted(&state, job) {
+            break;
+        }
+    }
+    let (side, player) = (job.side() as u8, job.request.player as u8);
+    kxo_trace_search(
+        job.table(),
+        side,
+        player,
+        queued_ns,
+        found.cpu_ns,
+        search.nodes(),
+    );
+    found
+}
+
+/// Adds the search's latest CPU time to its player's load.
+fn charge(state: &mut State, job: &Job, found: &mut Found, now: u64) {
+    state
+        .referee
+        .charge(job, found.cpu_ns - found.charged_ns, now);
+    state.referee.note_cpu(job, CpuId::current().as_u32());
+    found.charged_ns = found.cpu_ns;
+}
+
+/// Gives the move to the referee, which plays it and sends its event to the readers.
+fn hand_in(state: &mut State, job: Job, mut found: Found, now: u64) {
+    charge(state, &job, &mut found, now);
+    if let Some(cell) = found.cell {
+        state
+            .referee
+            .finish(job, cell, found.cpu_ns, now, &mut state.readers);
     }
 }

@@ -6,7 +6,7 @@ use core::iter;
 use core::ops::DerefMut;
 
 use super::{is_player, FileId, History, Referee, Settings, Table};
-use crate::engine::PackedBoard;
+use crate::engine::{PackedBoard, Side};
 use crate::uapi::{Event, Game, PlayerStats, Stats, TableState};
 
 impl<Tables, Games> Referee<Tables, Games>
@@ -64,6 +64,13 @@ where
     pub fn turns(&self, file: FileId) -> impl Iterator<Item = Event> + '_ {
         let turns = self.tables.iter().filter_map(Table::turn);
         turns.filter_map(move |(owner, turn)| (owner == file).then_some(turn))
+    }
+
+    /// The seat whose answer a table waits for: its owner, its side, and when it was sent TURN.
+    pub fn awaited_seat(&self, index: u32) -> Option<(FileId, Side, u64)> {
+        let table = self.tables.get(index as usize)?;
+        let (owner, _) = table.turn()?;
+        Some((owner, table.to_move()?, table.asked_at))
     }
 
     pub(super) fn config(&self) -> Event {

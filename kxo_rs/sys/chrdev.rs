@@ -1,60 +1,171 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! A character device. The `kernel` crate's `MiscDevice` has no `poll`.
+//! A character device in a class of its own: `/dev/NAME` and `/sys/class/NAME/NAME`.
 //!
-//! C headers: `include/linux/cdev.h`, `include/linux/fs.h`
+//! The usual way is the `kernel` crate's `MiscDevice`. That has neither `poll` nor sysfs files.
+//!
+//! C headers: `include/linux/cdev.h`, `include/linux/device.h`
 
-use core::marker::PhantomData;
-use core::mem::ManuallyDrop;
+use core::ptr;
 
-use kernel::error::to_result;
-use kernel::fs::File;
-use kernel::module::this_module;
+use kernel::error::{from_err_ptr, to_result};
 use kernel::prelude::*;
-use kernel::sync::poll::PollTable;
-use kernel::sync::Arc;
+use kernel::sync::{new_mutex, Arc, Completion, Mutex};
 use kernel::types::Opaque;
-use kernel::uaccess::{UserSlice, UserSliceReader, UserSliceWriter};
 use kernel::{bindings, container_of};
 
-/// For [`Operations::poll`]: `read` would not block.
-pub(crate) const READABLE: u32 = bindings::POLLIN | bindings::POLLRDNORM;
-/// For [`Operations::poll`]: `write` would not block.
-pub(crate) const WRITABLE: u32 = bindings::POLLOUT | bindings::POLLWRNORM;
+use super::fops::{Callbacks, Operations};
+use super::sysfs::Attribute;
 
-/// The private data of an open file, which is a stream: it has no position. The last `close` drops
-/// it. Threads can share a file, so the methods get only `&self`.
-#[vtable]
-pub(crate) trait Operations: Sized + Send + Sync {
-    /// What all the files of the device share.
-    type Shared: Send + Sync;
-
-    fn open(shared: Arc<Self::Shared>) -> Result<KBox<Self>>;
-    fn read(&self, file: &File, out: UserSliceWriter) -> Result<usize>;
-    fn write(&self, data: UserSliceReader) -> Result<usize>;
-    fn poll(&self, file: &File, table: PollTable<'_>) -> u32;
-    /// Also gets 32-bit callers, so a record must be laid out alike for both.
-    fn ioctl(&self, file: &File, command: u32, argument: UserPtr) -> Result;
+/// A device whose files are `T`s. Dropping it removes the device, and waits until every file is
+/// closed. In a module's `exit` they all are, since an open file holds the module.
+///
+/// # Invariants
+///
+/// `inner.device` has been initialised, and this value owns a reference to it. If `inner.added` is
+/// set, the device and the cdev have been added.
+pub(crate) struct Registration<T: Operations> {
+    inner: Pin<KBox<Inner<T>>>,
+    class: Class,
+    number: Number,
 }
 
-/// A major and minor number, reserved until this is dropped.
+// SAFETY: A device may be removed from any thread, and `T::Data` is `Send` and `Sync`.
+unsafe impl<T: Operations> Send for Registration<T> {}
+// SAFETY: Nothing can be done through `&Registration`.
+unsafe impl<T: Operations> Sync for Registration<T> {}
+
+/// Everything that the kernel keeps pointers into.
+#[pin_data]
+struct Inner<T: Operations> {
+    /// The entry in sysfs, for which devtmpfs makes the node.
+    #[pin]
+    device: Opaque<bindings::device>,
+    /// Routes the device's number to our callbacks. It holds a reference to `device`.
+    #[pin]
+    cdev: Opaque<bindings::cdev>,
+    /// Locked while the two are being added, so that an early `open` waits for the outcome.
+    #[pin]
+    added: Mutex<bool>,
+    /// Signalled when the last reference to `device` is gone.
+    #[pin]
+    released: Completion,
+    groups: KBox<Groups>,
+    data: Arc<T::Data>,
+}
+
+impl<T: Operations> Registration<T> {
+    const FOPS: &'static bindings::file_operations = &bindings::file_operations {
+        open: Some(Self::open),
+        ..Callbacks::<T>::TABLE
+    };
+
+    /// The node, of mode 0600, can be opened from the moment that it appears. Make this the last
+    /// step of `init` that can fail: a failed `init` frees the module's code even if it is in use.
+    pub(crate) fn new(
+        name: &'static CStr,
+        attributes: &'static [Attribute<T::Data>],
+        data: Arc<T::Data>,
+    ) -> Result<Self> {
+        let (number, class) = (Number::allocate(name)?, Class::new(name)?);
+        let inner = try_pin_init!(Inner::<T> {
+            device: Opaque::zeroed(),
+            cdev: Opaque::zeroed(),
+            added <- new_mutex!(false, "chrdev::added"),
+            released <- Completion::new(),
+            groups: Groups::new(attributes)?,
+            data,
+        });
+        let inner = KBox::pin_init(inner, GFP_KERNEL)?;
+        let (device, cdev) = (inner.device.get(), inner.cdev.get());
+        // SAFETY: Both are zeroed, pinned and not yet shared.
+        unsafe {
+            bindings::device_initialize(device);
+            (*device).release = Some(Self::release);
+            bindings::cdev_init(cdev, Self::FOPS);
+            (*cdev).owner = Self::FOPS.owner;
+        }
+        // INVARIANT: `device_initialize` gave us a reference.
+        let this = Self {
+            inner,
+            class,
+            number,
+        };
+
+        let mut added = this.inner.added.lock();
+        // SAFETY: The class, the groups and the data all live until `drop` has removed the device.
+        // The data is what the attributes expect. The format takes the one string that it is given.
+        unsafe {
+            (*device).devt = this.number.0;
+            (*device).class = this.class.0;
+            (*device).groups = this.inner.groups.list.as_ptr().cast_mut();
+            (*device).driver_data = ptr::from_ref(&this.inner.data).cast_mut().cast();
+            to_result(bindings::dev_set_name(
+                device,
+                c"%s".as_char_ptr(),
+                name.as_char_ptr(),
+            ))?;
+            to_result(bindings::cdev_device_add(cdev, device))?;
+        }
+        *added = true;
+        drop(added);
+        Ok(this)
+    }
+
+    /// # Safety
+    ///
+    /// Only the VFS may call this, for the cdev of an `Inner<T>`.
+    unsafe extern "C" fn open(inode: *mut bindings::inode, file: *mut bindings::file) -> c_int {
+        // SAFETY: `chrdev_open` has set `i_cdev` and holds a reference to it, for which `drop` waits.
+        let inner = unsafe {
+            let cdev = Opaque::cast_from((*inode).__bindgen_anon_5.i_cdev.cast_const());
+            &*container_of!(cdev, Inner<T>, cdev)
+        };
+        if !*inner.added.lock() {
+            return ENXIO.to_errno();
+        }
+        // SAFETY: The rest of `FOPS` comes from `Callbacks<T>`.
+        unsafe { Callbacks::<T>::open(inode, file, inner.data.clone()) }
+    }
+
+    /// # Safety
+    ///
+    /// Only the driver core may call this, for the device of an `Inner<T>`.
+    unsafe extern "C" fn release(device: *mut bindings::device) {
+        let device = Opaque::cast_from(device.cast_const());
+        // SAFETY: `drop` keeps the `Inner<T>` until this has signalled.
+        unsafe { &(*container_of!(device, Inner<T>, device)).released }.complete_all();
+    }
+}
+
+impl<T: Operations> Drop for Registration<T> {
+    fn drop(&mut self) {
+        let (device, cdev) = (self.inner.device.get(), self.inner.cdev.get());
+        if *self.inner.added.lock() {
+            // SAFETY: By the type's invariant both have been added. This waits for running `show`
+            // and `store` calls.
+            unsafe { bindings::cdev_device_del(cdev, device) };
+        }
+        // SAFETY: By the type's invariant we own a reference.
+        unsafe { bindings::put_device(device) };
+        self.inner.released.wait_for_completion();
+    }
+}
+
+/// A major and minor number.
 ///
 /// # Invariants
 ///
 /// The field is a region of one number that this value owns.
-pub(crate) struct Number(bindings::dev_t);
+struct Number(bindings::dev_t);
 
 impl Number {
-    pub(crate) fn allocate(name: &CStr) -> Result<Self> {
+    fn allocate(name: &CStr) -> Result<Self> {
         let mut number = 0;
         // SAFETY: `number` can be written to, and `name` is a C string, which is copied.
         to_result(unsafe { bindings::alloc_chrdev_region(&mut number, 0, 1, name.as_char_ptr()) })?;
         // INVARIANT: The region was just allocated.
         Ok(Self(number))
-    }
-
-    pub(super) fn as_raw(&self) -> bindings::dev_t {
-        self.0
     }
 }
 
@@ -65,177 +176,47 @@ impl Drop for Number {
     }
 }
 
-/// What `open` finds through its inode.
-struct Inner<T: Operations> {
-    cdev: Opaque<bindings::cdev>,
-    shared: Arc<T::Shared>,
-}
-
-/// Routes a device number to `T` until it is dropped.
+/// A folder in `/sys/class`.
 ///
 /// # Invariants
 ///
-/// The `cdev` has been added, with `T`'s operations, and is never moved out of its box.
-pub(crate) struct Registration<T: Operations>(ManuallyDrop<KBox<Inner<T>>>);
+/// The pointer is a class from `class_create` that this value owns.
+struct Class(*mut bindings::class);
 
-// SAFETY: A cdev may be deleted from any thread, and `T::Shared` is `Send` and `Sync`.
-unsafe impl<T: Operations> Send for Registration<T> {}
-// SAFETY: Nothing can be done through `&Registration`.
-unsafe impl<T: Operations> Sync for Registration<T> {}
-
-impl<T: Operations> Registration<T> {
-    /// Files can be opened from the moment that this succeeds.
-    pub(crate) fn new(number: &Number, shared: Arc<T::Shared>) -> Result<Self> {
-        let cdev = Opaque::uninit();
-        let inner = KBox::new(Inner { cdev, shared }, GFP_KERNEL)?;
-        let cdev = inner.cdev.get();
-        // SAFETY: `cdev` can be written to and is at its final address; `cdev_init` fills it in,
-        // and the table is a static. If `cdev_add` fails, nothing keeps a pointer to it.
-        to_result(unsafe {
-            bindings::cdev_init(cdev, Callbacks::<T>::TABLE);
-            (*cdev).owner = Callbacks::<T>::TABLE.owner;
-            bindings::cdev_add(cdev, number.as_raw(), 1)
-        })?;
-        // INVARIANT: `cdev_add` succeeded.
-        Ok(Self(ManuallyDrop::new(inner)))
+impl Class {
+    fn new(name: &'static CStr) -> Result<Self> {
+        // SAFETY: `name` is a C string that outlives the class, which keeps the pointer.
+        from_err_ptr(unsafe { bindings::class_create(name.as_char_ptr()) }).map(Self)
     }
 }
 
-impl<T: Operations> Drop for Registration<T> {
+impl Drop for Class {
     fn drop(&mut self) {
-        // SAFETY: By the type's invariant the cdev has been added.
-        unsafe { bindings::cdev_del(self.0.cdev.get()) };
-
-        // A file that is open, or being opened, still points to the cdev. It also holds the
-        // module, so there is none once the module is going. Any earlier, leak the memory.
-        // SAFETY: A module's code can always read its own state. It changes only before `exit`
-        // and after `init`, and an earlier value just leads to the leak.
-        let state = unsafe { (&raw const (*Callbacks::<T>::TABLE.owner).state).read_volatile() };
-        if state != bindings::module_state_MODULE_STATE_GOING {
-            return;
-        }
-        if cfg!(CONFIG_DEBUG_KOBJECT_RELEASE) {
-            // That option delays the cdev's release by seconds, with a timer inside the cdev.
-            // SAFETY: No file can reach `shared` any more, and the leaked box won't drop it again.
-            unsafe { (&raw mut self.0.shared).drop_in_place() };
-        } else {
-            // SAFETY: `cdev_del` put the last reference, which also made the inodes forget the
-            // cdev. Nothing else points into the box, and we are done with it too.
-            unsafe { ManuallyDrop::drop(&mut self.0) };
-        }
+        // SAFETY: By the type's invariant we own the class. `Registration` has removed its device.
+        unsafe { bindings::class_destroy(self.0) }
     }
 }
 
-/// Translates the VFS's calls into `T`'s.
-struct Callbacks<T>(PhantomData<T>);
+/// The sysfs files as C wants them: a list of groups of files. A null pointer ends each list.
+struct Groups {
+    list: [*const bindings::attribute_group; 2],
+    group: bindings::attribute_group,
+    files: KVec<*const bindings::attribute>,
+}
 
-impl<T: Operations> Callbacks<T> {
-    const TABLE: &'static bindings::file_operations = &bindings::file_operations {
-        // This is what makes `rmmod` fail while a file is open.
-        owner: this_module::<T::OwnerModule>().as_ptr(),
-        open: Some(Self::open),
-        release: Some(Self::release),
-        read: Some(Self::read),
-        write: Some(Self::write),
-        poll: Some(Self::poll),
-        unlocked_ioctl: Some(Self::ioctl),
-        compat_ioctl: bindings::compat_ptr_ioctl,
-        ..pin_init::zeroed()
-    };
-
-    /// # Safety
-    ///
-    /// Only the VFS may call this, for the cdev of a `Registration<T>`.
-    unsafe extern "C" fn open(inode: *mut bindings::inode, file: *mut bindings::file) -> c_int {
-        // SAFETY: `chrdev_open` has set `i_cdev` to the cdev within an `Inner<T>`, and holds the
-        // module, so `Registration` won't free it.
-        let inner = unsafe {
-            let cdev = Opaque::cast_from((*inode).__bindgen_anon_5.i_cdev.cast_const());
-            &*container_of!(cdev, Inner<T>, cdev)
+impl Groups {
+    fn new<T>(attributes: &'static [Attribute<T>]) -> Result<KBox<Self>> {
+        let groups = Self {
+            list: [ptr::null(); 2],
+            group: pin_init::zeroed(),
+            files: KVec::from_elem(ptr::null(), attributes.len() + 1, GFP_KERNEL)?,
         };
-        match T::open(inner.shared.clone()) {
-            // SAFETY: The VFS passes a valid inode and a file that nobody else can see yet.
-            // `stream_open` always succeeds, so `release` will free the data.
-            Ok(data) => unsafe {
-                (*file).private_data = KBox::into_raw(data).cast();
-                bindings::stream_open(inode, file)
-            },
-            Err(error) => error.to_errno(),
+        let mut groups = KBox::new(groups, GFP_KERNEL)?;
+        for (slot, attribute) in groups.files.iter_mut().zip(attributes) {
+            *slot = attribute.as_raw();
         }
+        groups.group.__bindgen_anon_2.attrs_const = groups.files.as_ptr();
+        groups.list[0] = &raw const groups.group;
+        Ok(groups)
     }
-
-    /// # Safety
-    ///
-    /// Only the VFS may call this, for a file that `open` accepted.
-    unsafe extern "C" fn release(_: *mut bindings::inode, file: *mut bindings::file) -> c_int {
-        // SAFETY: `open` stored a `KBox<T>` there. This is the file's last call, and no other is
-        // running.
-        drop(unsafe { KBox::<T>::from_raw((*file).private_data.cast()) });
-        0
-    }
-
-    /// # Safety
-    ///
-    /// `file` must have been accepted by `open`, and must stay open for `'a`.
-    unsafe fn resolve<'a>(file: *mut bindings::file) -> (&'a T, &'a File) {
-        // SAFETY: `open` stored a `T` there, which lives until `release`. `File` also requires
-        // that no `fdget_pos` call skipped the position's lock, and a stream has no such lock.
-        unsafe { (&*(*file).private_data.cast(), File::from_raw_file(file)) }
-    }
-
-    /// # Safety
-    ///
-    /// Only the VFS may call this, for a file that `open` accepted.
-    unsafe extern "C" fn read(
-        file: *mut bindings::file,
-        buffer: *mut c_char,
-        len: usize,
-        _: *mut bindings::loff_t,
-    ) -> isize {
-        // SAFETY: The VFS keeps the file open during the call.
-        let (this, file) = unsafe { Self::resolve(file) };
-        let buffer = UserSlice::new(UserPtr::from_ptr(buffer.cast()), len);
-        length_or_errno(this.read(file, buffer.writer()))
-    }
-
-    /// # Safety
-    ///
-    /// Only the VFS may call this, for a file that `open` accepted.
-    unsafe extern "C" fn write(
-        file: *mut bindings::file,
-        buffer: *const c_char,
-        len: usize,
-        _: *mut bindings::loff_t,
-    ) -> isize {
-        // SAFETY: The VFS keeps the file open during the call.
-        let (this, _) = unsafe { Self::resolve(file) };
-        let buffer = UserSlice::new(UserPtr::from_ptr(buffer.cast_mut().cast()), len);
-        length_or_errno(this.write(buffer.reader()))
-    }
-
-    /// # Safety
-    ///
-    /// Only the VFS may call this, for a file that `open` accepted.
-    unsafe extern "C" fn poll(
-        file: *mut bindings::file,
-        table: *mut bindings::poll_table_struct,
-    ) -> bindings::__poll_t {
-        // SAFETY: The VFS keeps the file open during the call, and the table is null or valid.
-        let ((this, file), table) = unsafe { (Self::resolve(file), PollTable::from_raw(table)) };
-        this.poll(file, table)
-    }
-
-    /// # Safety
-    ///
-    /// Only the VFS may call this, for a file that `open` accepted.
-    unsafe extern "C" fn ioctl(file: *mut bindings::file, command: c_uint, arg: c_ulong) -> c_long {
-        // SAFETY: The VFS keeps the file open during the call.
-        let (this, file) = unsafe { Self::resolve(file) };
-        let result = this.ioctl(file, command, UserPtr::from_addr(arg));
-        length_or_errno(result.map(|()| 0))
-    }
-}
-
-fn length_or_errno(result: Result<usize>) -> isize {
-    result.map_or_else(|error| error.to_errno() as isize, |len| len as isize)
 }

@@ -1,82 +1,94 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! A kfifo of events.
+//! The kernel's ring buffer.
+//!
+//! C uses it through macros such as `kfifo_in`, which Rust can't call. They check the type of the
+//! elements and then call the functions below. Here `Kfifo<T>` does the same.
 //!
 //! C header: `include/linux/kfifo.h`
 
-use kernel::bindings;
+use core::mem::MaybeUninit;
+
+use kernel::alloc::Flags;
 use kernel::error::to_result;
 use kernel::prelude::*;
 
-use crate::uapi::Event;
-
-/// Room for a `kxo_fifo`; `helpers.c` checks that it is enough.
+/// `struct __kfifo`. `helpers.c` checks the layout.
 #[repr(C)]
-struct RawFifo([u64; 4]);
-
-extern "C" {
-    fn kxo_kfifo_alloc(fifo: &mut RawFifo, size: c_uint, flags: bindings::gfp_t) -> c_int;
-    fn kxo_kfifo_free(fifo: &mut RawFifo);
-    fn kxo_kfifo_len(fifo: &RawFifo) -> c_uint;
-    fn kxo_kfifo_in(fifo: &mut RawFifo, events: *const Event, count: c_uint) -> c_uint;
-    fn kxo_kfifo_out_peek(fifo: &mut RawFifo, events: *mut Event, count: c_uint) -> c_uint;
-    fn kxo_kfifo_skip_count(fifo: &mut RawFifo, count: c_uint);
+struct RawFifo {
+    /// How many elements have ever been added, and removed. Both counts wrap around.
+    added: c_uint,
+    removed: c_uint,
+    mask: c_uint,
+    element_size: c_uint,
+    data: *mut c_void,
 }
 
-/// A ring of events. Every change needs `&mut self`, so the compiler checks the locking.
+extern "C" {
+    fn __kfifo_init(fifo: *mut RawFifo, data: *mut c_void, bytes: c_uint, esize: usize) -> c_int;
+    fn __kfifo_in(fifo: &mut RawFifo, from: *const c_void, count: c_uint) -> c_uint;
+    fn __kfifo_out_peek(fifo: &RawFifo, to: *mut c_void, count: c_uint) -> c_uint;
+}
+
+/// A queue of a fixed size. Every change needs `&mut self`, so the compiler checks the locking.
 ///
 /// # Invariants
 ///
-/// The field holds a fifo that `kfifo_alloc` set up and that has not been freed. Such a fifo has no
-/// pointer to itself, so it may move.
-pub(crate) struct Kfifo(RawFifo);
+/// `__kfifo_init` has set up `raw` for elements of `T`, in the heap memory of `_buffer`.
+pub(crate) struct Kfifo<T> {
+    raw: RawFifo,
+    _buffer: KVec<T>,
+}
 
-impl Kfifo {
-    /// A fifo for at least `size` events, charged to the calling process's cgroup.
-    pub(crate) fn new(size: u32) -> Result<Self> {
-        let mut raw = RawFifo([0; 4]);
-        // SAFETY: `raw` is large and aligned enough for a fifo, which this call initialises.
-        to_result(unsafe { kxo_kfifo_alloc(&mut raw, size, bindings::GFP_KERNEL_ACCOUNT) })?;
-        // INVARIANT: `kfifo_alloc` succeeded.
-        Ok(Self(raw))
+// SAFETY: The pointer in `raw` only leads into the buffer, which this value owns.
+unsafe impl<T: Send> Send for Kfifo<T> {}
+// SAFETY: Likewise, and nothing is written through `&Kfifo`.
+unsafe impl<T: Sync> Sync for Kfifo<T> {}
+
+impl<T: Copy> Kfifo<T> {
+    /// A fifo for at least `capacity` elements. Its size is a power of two.
+    pub(crate) fn new(capacity: usize, flags: Flags) -> Result<Self> {
+        const { assert!(size_of::<T>() > 0) };
+        let capacity = capacity.max(2).checked_next_power_of_two().ok_or(EINVAL)?;
+        let bytes = c_uint::try_from(capacity.saturating_mul(size_of::<T>()))?;
+        let mut buffer = KVec::<T>::with_capacity(capacity, flags)?;
+        let (mut raw, data) = (MaybeUninit::uninit(), buffer.as_mut_ptr().cast());
+        // SAFETY: `raw` can be written to, and `data` has room for `bytes`.
+        to_result(unsafe { __kfifo_init(raw.as_mut_ptr(), data, bytes, size_of::<T>()) })?;
+        // INVARIANT: `__kfifo_init` succeeded. Moving a `KVec` doesn't move its heap memory.
+        Ok(Self {
+            // SAFETY: `__kfifo_init` has set every field.
+            raw: unsafe { raw.assume_init() },
+            _buffer: buffer,
+        })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.raw.added.wrapping_sub(self.raw.removed) as usize
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    fn len(&self) -> u32 {
-        // SAFETY: The fifo is valid by the type's invariant.
-        unsafe { kxo_kfifo_len(&self.0) }
+    /// Adds `element` at the back. Returns `false` if the fifo is full.
+    pub(crate) fn put(&mut self, element: T) -> bool {
+        // SAFETY: By the type's invariant the fifo is valid and holds `T`s. One is read.
+        unsafe { __kfifo_in(&mut self.raw, (&raw const element).cast(), 1) == 1 }
     }
 
-    /// Adds as many of `events` as there is room for; returns how many.
-    pub(crate) fn put(&mut self, events: &[Event]) -> usize {
-        let count = c_uint::try_from(events.len()).unwrap_or(c_uint::MAX);
-        // SAFETY: The fifo is valid by the type's invariant. `Event` is `struct kxo_event`, and at
-        // most `count` of them are read.
-        unsafe { kxo_kfifo_in(&mut self.0, events.as_ptr(), count) as usize }
+    /// Copies the oldest elements into `out` without removing them, and returns the part filled.
+    pub(crate) fn peek<'a>(&self, out: &'a mut [T]) -> &'a [T] {
+        let count = out.len().min(self.len());
+        // SAFETY: By the type's invariant the fifo is valid and holds `T`s. The call only reads it,
+        // and writes `count` of them to `out`, which has room.
+        unsafe { __kfifo_out_peek(&self.raw, out.as_mut_ptr().cast(), count as c_uint) };
+        &out[..count]
     }
 
-    /// Copies the oldest events into `events` without removing them; returns how many.
-    pub(crate) fn peek(&mut self, events: &mut [Event]) -> usize {
-        let room = c_uint::try_from(events.len()).unwrap_or(c_uint::MAX);
-        // SAFETY: The fifo is valid by the type's invariant. At most `room` events are written,
-        // and `events` has at least that many.
-        unsafe { kxo_kfifo_out_peek(&mut self.0, events.as_mut_ptr(), room) as usize }
-    }
-
-    /// Removes the `count` oldest events, or all if there are fewer.
+    /// Removes the `count` oldest elements, or all of them if there are fewer.
     pub(crate) fn skip(&mut self, count: usize) {
-        let count = count.min(self.len() as usize) as c_uint;
-        // SAFETY: The fifo is valid by the type's invariant, and holds at least `count` events.
-        unsafe { kxo_kfifo_skip_count(&mut self.0, count) }
-    }
-}
-
-impl Drop for Kfifo {
-    fn drop(&mut self) {
-        // SAFETY: The fifo is valid by the type's invariant, and is not used after this.
-        unsafe { kxo_kfifo_free(&mut self.0) }
+        let count = count.min(self.len()) as c_uint;
+        self.raw.removed = self.raw.removed.wrapping_add(count);
     }
 }

@@ -1,26 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! Safe wrappers for what the `kernel` crate lacks. All the module's `unsafe` code is here.
+//! Safe wrappers for what the `kernel` crate lacks. They know nothing of kxo, and `sample.rs` builds
+//! another driver from them.
 
 pub(crate) mod chrdev;
-pub(crate) mod class;
+pub(crate) mod compat;
+pub(crate) mod cpu_clock;
+pub(crate) mod fops;
 pub(crate) mod kfifo;
 pub(crate) mod param;
-pub(crate) mod records;
+pub(crate) mod plain_bytes;
 pub(crate) mod sysfs;
 pub(crate) mod workqueue;
 
+use kernel::alloc::Flags;
 use kernel::bindings;
 use kernel::ffi::c_uint;
 
-extern "C" {
-    fn kxo_num_online_cpus() -> c_uint;
-}
+/// C's `__GFP_RETRY_MAYFAIL`: if reclaiming memory doesn't help, fail and leave the OOM killer out.
+// SAFETY: `Flags` is nothing but a `u32` of GFP bits. It has no public constructor.
+pub(crate) const __GFP_RETRY_MAYFAIL: Flags =
+    unsafe { core::mem::transmute(1u32 << bindings::___GFP_RETRY_MAYFAIL_BIT) };
 
-/// How many CPUs are online at this moment.
-pub(crate) fn online_cpus() -> usize {
-    // SAFETY: The function has no preconditions.
-    unsafe { kxo_num_online_cpus() as usize }
+// SAFETY: `helpers.c` defines it with this signature, and it has no preconditions.
+unsafe extern "C" {
+    /// How many CPUs are online at this moment.
+    #[link_name = "sys_helper_num_online_cpus"]
+    pub(crate) safe fn num_online_cpus() -> c_uint;
 }
 
 /// 64 bits from the kernel's random number generator.

@@ -11,23 +11,21 @@ use kernel::bindings;
 use kernel::page::PAGE_SIZE;
 use kernel::prelude::*;
 use kernel::str::{as_char_ptr_in_const_context, Formatter};
-use kernel::types::Opaque;
+use kernel::sync::Arc;
 
-type Show<T> = fn(&T, &mut dyn Write) -> fmt::Result;
-type Store<T> = fn(&T, &[u8]) -> Result;
+type Show<T> = fn(&Arc<T>, &mut dyn Write) -> fmt::Result;
+type Store<T> = fn(&Arc<T>, &[u8]) -> Result;
 
-/// One file of a [`Device<T>`](super::class::Device): C's `DEVICE_ATTR`.
-///
-/// Keep it in a `static`, which lockdep requires.
+/// One file of a device whose data is a `T`: C's `DEVICE_ATTR`.
 // `repr(C)` puts `raw` first, so a pointer to it is also a pointer to the whole.
 #[repr(C)]
 pub(crate) struct Attribute<T> {
-    raw: Opaque<bindings::device_attribute>,
+    raw: bindings::device_attribute,
     show: Show<T>,
     store: Store<T>,
 }
 
-// SAFETY: Rust never touches `raw` after it is made, and sysfs does its own locking.
+// SAFETY: Nothing changes an attribute once it is made, and its name is a static string.
 unsafe impl<T> Sync for Attribute<T> {}
 
 impl<T> Attribute<T> {
@@ -42,19 +40,13 @@ impl<T> Attribute<T> {
     }
 
     const fn new(name: &'static CStr, mode: u16, show: Show<T>, store: Store<T>) -> Self {
-        let mut raw: bindings::device_attribute = pin_init::zeroed();
+        let mut raw = super::compat::device_attribute(Self::show_callback, Self::store_callback);
         raw.attr.name = as_char_ptr_in_const_context(name);
         raw.attr.mode = mode;
-        raw.__bindgen_anon_1.show = Some(Self::show_callback);
-        raw.__bindgen_anon_2.store = Some(Self::store_callback);
-        Self {
-            raw: Opaque::new(raw),
-            show,
-            store,
-        }
+        Self { raw, show, store }
     }
 
-    /// The `struct attribute` within. Only add it to a device whose driver data points to a `T`.
+    /// The `struct attribute` within. Its device's driver data must point to an `Arc<T>`.
     pub(super) fn as_raw(&'static self) -> *const bindings::attribute {
         // It is the first field of the first field.
         core::ptr::from_ref(self).cast()
@@ -63,24 +55,24 @@ impl<T> Attribute<T> {
     /// # Safety
     ///
     /// `attribute` must come from [`Self::as_raw`], and `device` must be valid, with driver data
-    /// that points to a `T` that lives for `'a`.
+    /// that points to an `Arc<T>` that lives for `'a`.
     unsafe fn resolve<'a>(
         device: *mut bindings::device,
         attribute: *mut bindings::device_attribute,
-    ) -> (&'a Self, &'a T) {
+    ) -> (&'a Self, &'a Arc<T>) {
         // SAFETY: The caller vouches for both pointers, and `as_raw` takes only statics.
         unsafe { (&*attribute.cast(), &*(*device).driver_data.cast()) }
     }
 
     /// # Safety
     ///
-    /// Only sysfs may call this, for a file that `class::Device<T>` added.
+    /// Only sysfs may call this, for a file that a `chrdev::Registration` added.
     unsafe extern "C" fn show_callback(
         device: *mut bindings::device,
         attribute: *mut bindings::device_attribute,
         page: *mut c_char,
     ) -> isize {
-        // SAFETY: `class::Device<T>` keeps its `T` until its files are removed, and removing a
+        // SAFETY: The registration keeps its `Arc<T>` until its files are removed, and removing a
         // file waits for this call.
         let (this, data) = unsafe { Self::resolve(device, attribute) };
         // SAFETY: `sysfs_kf_seq_show` lends us a zeroed page. It allows one byte less of text.
@@ -93,7 +85,7 @@ impl<T> Attribute<T> {
 
     /// # Safety
     ///
-    /// Only sysfs may call this, for a file that `class::Device<T>` added.
+    /// Only sysfs may call this, for a file that a `chrdev::Registration` added.
     unsafe extern "C" fn store_callback(
         device: *mut bindings::device,
         attribute: *mut bindings::device_attribute,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! A workqueue of one's own.
+//! A workqueue of one's own. The `kernel` crate offers only the system's.
 //!
 //! C header: `include/linux/workqueue.h`
 
@@ -10,10 +10,28 @@ use kernel::bindings;
 use kernel::prelude::*;
 use kernel::workqueue::{Queue, RawWorkItem};
 
-/// A queue whose work runs on any CPU and pauses for a suspend.
-///
-/// Dropping it waits until it is empty. So drop it neither from its own work nor under a lock that
-/// its work takes, and only once that work has stopped queueing more.
+/// The `WQ_*` flags of a queue. Combine them with `|`.
+#[derive(Clone, Copy)]
+pub(crate) struct Flags(bindings::wq_flags);
+
+impl Flags {
+    /// Work runs on any CPU, not just on the one that queued it.
+    pub(crate) const UNBOUND: Self = Self(bindings::wq_flags_WQ_UNBOUND);
+    /// A suspend waits for running work, and holds back the rest.
+    pub(crate) const FREEZABLE: Self = Self(bindings::wq_flags_WQ_FREEZABLE);
+    /// The queue's `cpumask` and `nice` can be set in `/sys/bus/workqueue/devices`.
+    pub(crate) const SYSFS: Self = Self(bindings::wq_flags_WQ_SYSFS);
+}
+
+impl core::ops::BitOr for Flags {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// A queue that is destroyed when dropped. That [drains](Self::drain) it first.
 ///
 /// # Invariants
 ///
@@ -22,33 +40,39 @@ pub(crate) struct OwnedQueue(NonNull<bindings::workqueue_struct>);
 
 // SAFETY: A workqueue may be destroyed from any thread.
 unsafe impl Send for OwnedQueue {}
-// SAFETY: Any number of threads may queue work at once.
+// SAFETY: Any number of threads may use a workqueue at once.
 unsafe impl Sync for OwnedQueue {}
 
 impl OwnedQueue {
-    pub(crate) fn new(name: &CStr) -> Result<Self> {
-        let flags = bindings::wq_flags_WQ_UNBOUND | bindings::wq_flags_WQ_FREEZABLE;
+    pub(crate) fn new(name: &CStr, flags: Flags) -> Result<Self> {
         // SAFETY: The format takes one C string and is given one, which is copied. 0 asks for the
         // default limit on active work.
         let queue = unsafe {
-            bindings::alloc_workqueue_noprof(c"%s".as_char_ptr(), flags, 0, name.as_char_ptr())
+            bindings::alloc_workqueue_noprof(c"%s".as_char_ptr(), flags.0, 0, name.as_char_ptr())
         };
         // INVARIANT: A pointer that isn't null is a new workqueue.
         NonNull::new(queue).map(Self).ok_or(ENOMEM)
     }
 
-    /// See [`Queue::enqueue`]. The queue itself is not handed out: it would allow delayed work,
+    /// See [`Queue::enqueue`]. The `Queue` itself is not handed out: it would allow delayed work,
     /// whose timer could fire after the queue is gone.
     pub(crate) fn enqueue<W: RawWorkItem<0> + Send + 'static>(&self, work: W) -> W::EnqueueOutput {
         // SAFETY: By the type's invariant, the queue lives as long as `self` is borrowed.
         unsafe { Queue::from_raw(self.0.as_ptr()) }.enqueue(work)
+    }
+
+    /// Waits until all queued work has run. Stop whatever queues more first. It deadlocks if it is
+    /// called from that work, or under a lock that the work takes.
+    pub(crate) fn drain(&self) {
+        // SAFETY: By the type's invariant the queue is live.
+        unsafe { bindings::drain_workqueue(self.0.as_ptr()) }
     }
 }
 
 impl Drop for OwnedQueue {
     fn drop(&mut self) {
         // SAFETY: By the type's invariant we own the queue, and `&mut self` shows that nobody can
-        // still queue work. Pending work is run first.
+        // still queue work.
         unsafe { bindings::destroy_workqueue(self.0.as_ptr()) }
     }
 }

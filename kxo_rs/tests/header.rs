@@ -46,6 +46,7 @@ fn layouts() -> Facts {
     record!(kxo_delays = Delays: count median_ns p99_ns worst_ns);
     record!(kxo_latency = Latency: timer queue);
     record!(kxo_traffic = Traffic: moves events bytes reads writes ioctls wakeups);
+    record!(kxo_waiting = Waiting: table side pid reserved waited_ns);
     facts
         .into_iter()
         .map(|(c, value)| (c, value as u64))
@@ -75,7 +76,7 @@ fn constants() -> Facts {
         IOC_LEAVE = ioctl::LEAVE, IOC_TABLE = ioctl::TABLE, IOC_STATS = ioctl::STATS,
         IOC_GET_SETTINGS = ioctl::GET_SETTINGS, IOC_SET_SETTINGS = ioctl::SET_SETTINGS,
         IOC_STEP = ioctl::STEP, IOC_SEARCH = ioctl::SEARCH, IOC_PLAYER = ioctl::PLAYER,
-        IOC_LATENCY = ioctl::LATENCY, IOC_TRAFFIC = ioctl::TRAFFIC,
+        IOC_LATENCY = ioctl::LATENCY, IOC_TRAFFIC = ioctl::TRAFFIC, IOC_WAITING = ioctl::WAITING,
         NO_CPU = uapi::PlayerStats::NO_CPU,
     }
     for setting in Setting::ALL {
@@ -144,7 +145,7 @@ fn the_ioctl_numbers_never_change() {
         ]
     );
     assert_eq!(
-        [PLAYER, LATENCY, TRAFFIC],
-        [0xc038b90b, 0x8040b90c, 0x8038b90d]
+        [PLAYER, LATENCY, TRAFFIC, WAITING],
+        [0xc038b90b, 0x8040b90c, 0x8038b90d, 0xc018b90e]
     );
 }

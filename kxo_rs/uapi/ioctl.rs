@@ -6,7 +6,7 @@ use core::mem::size_of;
 
 use super::{
     FlagChange, HistoryRequest, Latency, PlayerStats, SearchRequest, Seat, Settings, Stats,
-    TableState, Traffic,
+    TableState, Traffic, Waiting,
 };
 
 /// The byte that marks an ioctl as kxo's.
@@ -45,3 +45,5 @@ pub const PLAYER: u32 = encode::<PlayerStats>(IN | OUT, 11);
 pub const LATENCY: u32 = encode::<Latency>(OUT, 12);
 /// Reads how much has crossed between the module and user space.
 pub const TRAFFIC: u32 = encode::<Traffic>(OUT, 13);
+/// Reads whose move a table waits for.
+pub const WAITING: u32 = encode::<Waiting>(IN | OUT, 14);

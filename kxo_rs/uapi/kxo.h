@@ -187,6 +187,14 @@ struct kxo_traffic {
 	__u64 wakeups;		/* of the readers' wait queue */
 };
 
+struct kxo_waiting {
+	__u32 table;		/* in */
+	__u32 side;		/* has yet to answer its TURN, or KXO_NOBODY */
+	__u32 pid;		/* took the seat; 0 if gone, or not visible to you */
+	__u32 reserved;
+	__u64 waited_ns;	/* since the TURN was sent */
+};
+
 #define KXO_IOC_HISTORY		_IOWR(0xB9, 1, struct kxo_history)
 #define KXO_IOC_FLAGS		_IOW(0xB9, 2, struct kxo_flags)
 #define KXO_IOC_SIT		_IOW(0xB9, 3, struct kxo_seat)
@@ -200,5 +208,6 @@ struct kxo_traffic {
 #define KXO_IOC_PLAYER		_IOWR(0xB9, 11, struct kxo_player)
 #define KXO_IOC_LATENCY		_IOR(0xB9, 12, struct kxo_latency)
 #define KXO_IOC_TRAFFIC		_IOR(0xB9, 13, struct kxo_traffic)
+#define KXO_IOC_WAITING		_IOWR(0xB9, 14, struct kxo_waiting)
 
 #endif /* _UAPI_KXO_H */

@@ -14,7 +14,7 @@ pub mod text;
 pub use event::Event;
 pub use figures::{Delays, Latency, PlayerStats, Traffic};
 pub use records::{
-    FlagChange, Game, HistoryRequest, SearchRequest, Seat, Settings, Stats, TableState,
+    FlagChange, Game, HistoryRequest, SearchRequest, Seat, Settings, Stats, TableState, Waiting,
 };
 
 /// Flag: readers get game events.

@@ -189,3 +189,19 @@ pub struct SearchRequest {
     /// Zero.
     pub reserved: [u8; 3],
 }
+
+/// `struct kxo_waiting`: the seat, if any, for whose move a table stands still.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Waiting {
+    /// In: the table, from 0.
+    pub table: u32,
+    /// The side that has yet to answer its TURN, or [`NOBODY`](super::NOBODY).
+    pub side: u32,
+    /// The process that took the seat. 0 if it is gone, or outside the caller's pid namespace.
+    pub pid: u32,
+    /// Zero, in and out.
+    pub reserved: u32,
+    /// How long ago the TURN was sent.
+    pub waited_ns: u64,
+}

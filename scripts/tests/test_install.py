@@ -62,7 +62,7 @@ class Install(ScriptTest):
 
     def test_doc_and_rust_analyzer_cover_the_module(self):
         self.succeeds("make", "doc", "rust-analyzer")
-        self.assertTrue((ROOT / "build/fast/doc/kxo_rs/pacer/struct.Pacer.html").exists())
+        self.assertTrue((ROOT / "build/fast/doc/kxo_rs/state/struct.Kxo.html").exists())
         crates = json.loads((ROOT / "rust-project.json").read_text())["crates"]
         roots = {crate["display_name"]: ROOT / crate["root_module"] for crate in crates}
         self.assertEqual(roots["kxo_rs"], ROOT / "kxo_rs/kxo_rs.rs")

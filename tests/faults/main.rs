@@ -3,14 +3,16 @@
 //! Fails each allocation and each user copy in turn. It needs the debug kernel, whose kmemleak
 //! then shows that no error path leaks.
 
+mod sys;
+
 use std::cell::RefCell;
 use std::fmt::Debug;
 use std::fs::{self, File, OpenOptions};
 use std::os::unix::fs::FileExt;
 
-use kxo_core::referee::Setting;
 use kxo_core::engine::search::Request;
 use kxo_core::engine::{Player, Position, Rules, Side};
+use kxo_core::referee::Setting;
 use kxo_core::uapi::{Event, FIFO_EVENTS};
 use kxo_device::module::{unload, Loaded};
 use kxo_device::SYSFS;
@@ -142,7 +144,7 @@ fn open_fails_cleanly_at_every_step() {
             1 + u32::from(file.is_ok())
         );
     });
-    // The file's data, its fifo and its tray, besides the VFS's own.
+    // The file's data, its fifo and its bounce buffer, besides the VFS's own.
     assert!(failures >= 3);
 }
 
@@ -205,6 +207,10 @@ fn every_ioctl_fails_cleanly_at_every_step() {
     fail_each(|| errno(device.table(0)), drop);
     fail_each(|| errno(device.stats()), drop);
     fail_each(|| errno(device.settings()), drop);
+    fail_each(|| errno(device.player_stats(0)), drop);
+    fail_each(|| errno(device.latency()), drop);
+    fail_each(|| errno(device.traffic()), drop);
+    fail_each(|| errno(device.waiting(0)), drop);
 
     let took_effect =
         |probe: fn() -> bool| move |result: Result<(), _>| assert_eq!(probe(), result.is_ok());

@@ -2,10 +2,12 @@
 
 //! What the tests and the benchmark inside the VM share.
 
+pub mod cpu;
 pub mod memory;
 pub mod raw;
 pub mod replay;
 pub mod sysfs;
+pub mod trace;
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -13,7 +15,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use kxo_core::uapi::Event;
+use kxo_core::engine::Player;
+use kxo_core::uapi::{Event, PlayerStats};
 use kxo_device::Device;
 pub use nix::errno::Errno;
 
@@ -42,6 +45,16 @@ pub fn wait_for_games(count: u64) {
     wait_until("enough games are played", || {
         sysfs::number("games") >= count
     });
+}
+
+/// The parameters for searches that each take a million iterations.
+pub const LONGEST_SEARCHES: &str =
+    "tick_ms=0 goal=4 opening=0 player_o=uct player_x=uct mcts_iterations=1000000";
+
+/// The figures of `uct`, the one player whose searches outlast a slice.
+#[track_caller]
+pub fn uct(device: &Device) -> PlayerStats {
+    device.player_stats(Player::Uct as u32).unwrap()
 }
 
 /// The next events, at least one.

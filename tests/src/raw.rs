@@ -17,7 +17,7 @@ pub const UNMAPPED: usize = 8;
 pub const KERNEL: usize = usize::MAX - 0xfff;
 
 /// Every ioctl that takes a pointer.
-pub const COMMANDS: [u32; 9] = [
+pub const COMMANDS: &[u32] = &[
     ioctl::HISTORY,
     ioctl::FLAGS,
     ioctl::SIT,
@@ -27,6 +27,10 @@ pub const COMMANDS: [u32; 9] = [
     ioctl::GET_SETTINGS,
     ioctl::SET_SETTINGS,
     ioctl::SEARCH,
+    ioctl::PLAYER,
+    ioctl::LATENCY,
+    ioctl::TRAFFIC,
+    ioctl::WAITING,
 ];
 
 /// The device, for reading and writing, with reads that block.

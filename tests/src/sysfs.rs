@@ -58,11 +58,12 @@ pub const WRITABLE: [&str; 12] = [
 ];
 
 /// The files that can only be read.
-pub const READ_ONLY: [&str; 10] = [
+pub const READ_ONLY: [&str; 11] = [
     "board",
     "boards",
     "load_mcts",
     "load_negamax",
+    "load_uct",
     "games",
     "wins_o",
     "wins_x",

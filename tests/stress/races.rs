@@ -77,7 +77,7 @@ fn visit(rng: &mut kxo_core::engine::Rng) {
 #[test]
 fn seats_change_hands_in_mid_move_and_a_watcher_sees_no_break() {
     let _module = Loaded::new(&format!(
-        "tables=4 tick_ms=1 goal=4 mcts_iterations=200 negamax_depth=3 seed={}",
+        "tables=4 tick_ms=1 goal=4 player_o=uct mcts_iterations=3000 negamax_depth=3 seed={}",
         seed()
     ));
     let (watcher, stop) = (open(), Stop::default());

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use kxo_device::module::Loaded;
 use kxo_device::{Device, SYSFS};
-use kxo_vm_tests::sysfs::{set, try_set, WRITABLE};
-use kxo_vm_tests::{open, wait_until, Errno};
+use kxo_vm_tests::sysfs::{try_set, WRITABLE};
+use kxo_vm_tests::{raw, wait_until, Errno};
 
 use crate::monkey::{random_call, scratch};
 use crate::{amount, any, rng, seed, Stop};
@@ -54,8 +54,11 @@ fn loads_and_unloads_under_traffic() {
             let mut rng = rng(20);
             for _ in 0..amount(15, 200) {
                 let (tables, tick) = (any(&mut rng, &[1, 3, 256]), rng.below(2));
-                let _module =
-                    Loaded::new(&format!("tables={tables} tick_ms={tick} seed={}", seed()));
+                let player = any(&mut rng, &["mcts", "uct"]);
+                let _module = Loaded::new(&format!(
+                    "tables={tables} tick_ms={tick} player_o={player} seed={}",
+                    seed()
+                ));
                 let counts = || [visits, writes].map(|count| count.load(Ordering::Relaxed));
                 let before = counts();
                 wait_until("there is traffic", || {
@@ -67,13 +70,17 @@ fn loads_and_unloads_under_traffic() {
 }
 
 #[test]
-fn unloads_during_the_longest_search() {
-    for _ in 0..amount(2, 10) {
-        let _module =
-            Loaded::new("flags=7 tables=8 tick_ms=0 goal=4 opening=0 mcts_iterations=1000000");
-        set("player_x", "mcts");
-        set("end", "0");
-        wait_until("searches run", || open().stats().unwrap().search_ns[0] > 0);
+fn the_node_opens_from_the_moment_that_it_appears() {
+    for _ in 0..amount(5, 50) {
+        thread::scope(|scope| {
+            let opener = scope.spawn(|| loop {
+                match raw::open_blocking() {
+                    Err(Errno::ENOENT) => {}
+                    result => break result.map(drop),
+                }
+            });
+            let _module = Loaded::new("flags=7");
+            assert_eq!(opener.join().unwrap(), Ok(()));
+        });
     }
-    assert!(Device::open().is_err());
 }

@@ -4,8 +4,8 @@
 
 use std::thread;
 
-use kxo_core::referee::Setting;
 use kxo_core::engine::Side;
+use kxo_core::referee::Setting;
 use kxo_core::uapi::{Event, MAX_OPEN_FILES};
 use kxo_device::module::Loaded;
 use kxo_device::{Device, OpenError};

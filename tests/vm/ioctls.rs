@@ -5,14 +5,14 @@
 use std::mem::{offset_of, size_of};
 use std::process::Command;
 
-use kxo_core::referee::{next_request, Setting};
 use kxo_core::engine::search::{
     Entry, Memory, Node, Request, Search, MODULE_ENTRIES, MODULE_NODES,
 };
 use kxo_core::engine::{Cell, Player, Position, Rules, Side};
+use kxo_core::referee::{next_request, Setting};
 use kxo_core::uapi::{
-    ioctl, FlagChange, HistoryRequest, SearchRequest, Seat, Settings, Stats, TableState,
-    PLAYER_OTHER,
+    ioctl, FlagChange, HistoryRequest, PlayerStats, SearchRequest, Seat, Settings, Stats,
+    TableState, Waiting, PLAYER_OTHER,
 };
 use kxo_device::module::Loaded;
 use kxo_vm_tests::sysfs::{controls, get, number, set};
@@ -51,7 +51,7 @@ fn unknown_commands_and_bad_addresses() {
         }
         assert_eq!(raw::ioctl_at(&device, ioctl::STEP, 1), Err(Errno::EINVAL));
         for address in [0, raw::UNMAPPED, raw::KERNEL] {
-            for command in raw::COMMANDS {
+            for &command in raw::COMMANDS {
                 assert_eq!(raw::ioctl_at(&device, command, address), Err(Errno::EFAULT));
             }
             let history = HistoryRequest {
@@ -95,6 +95,11 @@ fn bad_fields_change_nothing() {
     }
     refused!(EINVAL: TABLE, TableState { table: 2, ..Default::default() });
     refused!(EINVAL: TABLE, TableState { reserved: [0, 0, 1], ..Default::default() });
+    refused!(EINVAL: WAITING, Waiting { table: 2, ..Default::default() });
+    refused!(EINVAL: WAITING, Waiting { reserved: 1, ..Default::default() });
+    for player in [no_player.unwrap(), 0x80, u32::MAX] {
+        refused!(EINVAL: PLAYER, PlayerStats { player, ..Default::default() });
+    }
     refused!(EINVAL: SET_SETTINGS, Settings { which: 0x80, ..Default::default() });
     refused!(ERANGE: SET_SETTINGS, Settings { which: 3, tick_ms: 1, goal: 5, ..Default::default() });
     for player in [PLAYER_OTHER.into(), no_player.unwrap()] {

@@ -8,6 +8,8 @@ mod history;
 mod ioctls;
 mod lifecycle;
 mod loads;
+mod measuring;
 mod pacing;
+mod searches;
 mod seats;
 mod sysfs_files;

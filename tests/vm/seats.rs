@@ -3,7 +3,7 @@
 //! Moves from user space.
 
 use kxo_core::engine::Side;
-use kxo_core::uapi::{Event, TableState, FIFO_EVENTS, FROM_USER};
+use kxo_core::uapi::{Event, TableState, FIFO_EVENTS, FROM_USER, NOBODY};
 use kxo_device::module::Loaded;
 use kxo_device::Device;
 use kxo_vm_tests::replay::{check_game, first_empty};
@@ -162,15 +162,21 @@ fn closing_hands_the_game_back_where_it_stood() {
 }
 
 #[test]
-fn sitting_down_discards_a_search() {
-    let _module = Loaded::new("tick_ms=0 goal=4 opening=0 mcts_iterations=1000000 seed=20");
-    let device = open();
-    wait_until("MCTS searches", || device.stats().unwrap().search_ns[0] > 0);
-    for side in Side::BOTH {
-        device.sit(0, side, 3).unwrap();
+fn anyone_can_see_whom_a_table_waits_for() {
+    let _module = Loaded::new("flags=7 tables=2 tick_ms=0 seed=20");
+    let ((device, _), watcher) = (seated(), Device::open_read_only().unwrap());
+    let first = watcher.waiting(0).unwrap();
+    assert_eq!((first.side, first.pid), (0, std::process::id()));
+    wait_until("the wait grows", || {
+        watcher.waiting(0).unwrap().waited_ns > first.waited_ns
+    });
+
+    device.leave(0, Side::O).unwrap();
+    for table in [0, 1] {
+        let waiting = watcher.waiting(table).unwrap();
+        assert_eq!(
+            (waiting.side, waiting.pid, waiting.waited_ns),
+            (NOBODY.into(), 0, 0)
+        );
     }
-    let searches = device.stats().unwrap().searches;
-    let turn = next_of_kind(&device, Event::TURN);
-    assert_eq!(device.table(0).unwrap().board, turn.board);
-    assert_eq!(device.stats().unwrap().searches, searches);
 }

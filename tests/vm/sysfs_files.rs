@@ -68,8 +68,8 @@ fn before_any_game_boards_are_empty_and_counters_zero() {
     assert_eq!(get("boards"), ["0xaaaaaaaa"; 256].join(" "));
     assert_eq!(["games", "wins_o", "wins_x", "draws"].map(number), [0; 4]);
     assert_eq!(
-        ["load_mcts", "load_negamax"].map(get),
-        ["0.000000 0.000000 0.000000"; 2]
+        ["load_mcts", "load_negamax", "load_uct"].map(get),
+        ["0.000000 0.000000 0.000000"; 3]
     );
 }
 
@@ -101,6 +101,8 @@ fn numbers_are_decimal_or_hex_within_their_ranges() {
                 format!("{value}"),
                 format!(" \t0{value}\r\n"),
                 format!("0X{value:X}\n"),
+                format!("{value}\0"),
+                format!("{value}\n\0"),
             ] {
                 set(name, &(low + high - value).to_string());
                 set(name, &text);
@@ -116,7 +118,7 @@ fn numbers_are_decimal_or_hex_within_their_ranges() {
         );
         let cut_off = format!("{high}{}x", " ".repeat(5000));
         let garbage = [
-            "\n", "garbage", "4x", "4 4", "4.0", "0x", "-", "4\0", "٤", &cut_off,
+            "\n", "garbage", "4x", "4 4", "4.0", "0x", "-", "4\0\0", "4\0x", "\0", "٤", &cut_off,
         ];
         refuses(name, &garbage, Errno::EINVAL);
     }
@@ -132,6 +134,7 @@ fn one_flag_changes_alone() {
             ("YES", "no"),
             (" On ", "oFF\r\n"),
             ("true", "False"),
+            ("1\0", "0\0"),
         ] {
             set("flags", "0");
             set(name, on);
@@ -180,7 +183,7 @@ fn players_go_by_name() {
         for (text, name) in [
             ("Random\n", "random"),
             (" MCTS\r\n", "mcts"),
-            ("uct", "uct"),
+            ("uct\0", "uct"),
             ("negamax", "negamax"),
         ] {
             set(file, text);

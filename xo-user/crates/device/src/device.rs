@@ -14,7 +14,7 @@ use kxo_core::engine::search::Request;
 use kxo_core::engine::{PackedBoard, Side};
 use kxo_core::uapi::{
     ioctl, Event, FlagChange, Game, HistoryRequest, Latency, PlayerStats, SearchRequest, Seat,
-    Settings, Stats, TableState, Traffic, FIFO_EVENTS, HISTORY_GAMES,
+    Settings, Stats, TableState, Traffic, Waiting, FIFO_EVENTS, HISTORY_GAMES,
 };
 use nix::errno::Errno;
 use nix::poll::{poll, PollFd, PollFlags, PollTimeout};
@@ -118,6 +118,16 @@ impl Device {
         };
         // SAFETY: TABLE takes this record.
         unsafe { self.ioctl(ioctl::TABLE, request) }
+    }
+
+    /// The seat, if any, for whose move a table stands still.
+    pub fn waiting(&self, table: u8) -> io::Result<Waiting> {
+        let request = Waiting {
+            table: table.into(),
+            ..Waiting::default()
+        };
+        // SAFETY: WAITING takes this record.
+        unsafe { self.ioctl(ioctl::WAITING, request) }
     }
 
     /// The counters and loads.

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! Lets a struct be copied to and from user space, once the compiler has checked that this is safe.
+//!
+//! The usual way is an `unsafe impl` of `AsBytes` and `FromBytes`, with a comment that promises what
+//! is checked here.
+
+use kernel::transmute::{AsBytes, FromBytes};
+
+/// For [`plain_bytes!`] only: the size of the field that the function picks.
+#[allow(dead_code)] // Rust 1.85 overlooks a use inside `const _`.
+pub(crate) const fn size_of_field<T, Field: AsBytes + FromBytes>(_: fn(&T) -> &Field) -> usize {
+    size_of::<Field>()
+}
+
+/// Implements `AsBytes` and `FromBytes` for each `Struct { field, ... }`.
+///
+/// The build fails unless the fields have both traits themselves, and follow each other without a
+/// gap to the struct's end. Padding would carry uninitialised kernel memory to user space.
+macro_rules! plain_bytes {
+    ($($record:ident { $($field:ident),+ })+) => {$(
+        #[allow(unsafe_code)]
+        const _: () = {
+            let mut end = 0;
+            $(
+                assert!(core::mem::offset_of!($record, $field) == end);
+                end += $crate::sys::plain_bytes::size_of_field(|record: &$record| &record.$field);
+            )+
+            assert!(core::mem::size_of::<$record>() == end);
+
+            // SAFETY: By the check above, every byte belongs to a field that takes any bit pattern.
+            unsafe impl kernel::transmute::FromBytes for $record {}
+            // SAFETY: By the check above, every byte belongs to a field that is fully initialised
+            // and has no interior mutability.
+            unsafe impl kernel::transmute::AsBytes for $record {}
+        };
+    )+};
+}
+pub(crate) use plain_bytes;
