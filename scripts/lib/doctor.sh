@@ -15,11 +15,11 @@ option() { sed -n "s/^CONFIG_$1=//p" "$CONFIG" | tr -d '"'; }
 
 has_metadata() { [[ -f $1/rust/libkernel.rmeta && -f $1/rust/libcore.rmeta && -f $1/rust/libmacros.so ]]; }
 
-# Checks what a build needs. Sets RELEASE and CONFIG, and KERNEL and KMAKE as need_kernel does.
+# Checks what a build needs. Sets RELEASE, VERSION and CONFIG, and KERNEL and KMAKE as need_kernel does.
 # With the argument `prepare`, missing metadata is no problem.
 check_build() {
 	FINDINGS='' PROBLEMS=0 KMAKE=()
-	HEADERS=${KDIR:-/lib/modules/$(uname -r)/build}
+	HEADERS=${KDIR:-$SYSTEM/lib/modules/$(uname -r)/build}
 	check_headers && check_version && check_rust_option || return 0
 	check_rustc
 	check_c_compiler
@@ -29,10 +29,9 @@ check_build() {
 }
 
 check_headers() {
-	local headers
-	headers="sudo apt install linux-headers-$(uname -r)   (or name a tree: make KDIR=...)"
 	if [[ ! -f $HEADERS/Makefile ]]; then
-		problem "there is no kernel build tree at $HEADERS" "$headers" "or use the VM: make run"
+		problem "there is no kernel build tree at $HEADERS" \
+			"$(remedy headers "$(uname -r)")   (or name a tree: make KDIR=...)" "or use the VM: make run"
 		return 1
 	fi
 	HEADERS=$(realpath "$HEADERS") CONFIG=$HEADERS/.config
@@ -48,15 +47,17 @@ check_headers() {
 
 check_version() {
 	local series
-	series=$(grep -oE '^[0-9]+\.[0-9]+' <<<"$RELEASE") || true
-	if [[ $series == "$LINUX" ]]; then
+	series=$(series_of "$RELEASE")
+	# Ubuntu names every 7.0 kernel 7.0.0, and only this header has the patch level.
+	VERSION=$(awk '$2 ~ /^LINUX_VERSION_(MAJOR|PATCHLEVEL|SUBLEVEL)$/ { v = v dot $3; dot = "." } END { print v }' \
+		"$HEADERS/include/generated/uapi/linux/version.h" 2>/dev/null) || VERSION=${RELEASE%%[!0-9.]*}
+	if is_supported "$series"; then
 		fine "Linux $RELEASE, in $HEADERS"
-	elif at_least "$series" "$LINUX"; then
-		note "Linux $RELEASE is newer than $LINUX; its Rust interfaces may have changed"
+	elif at_least "$series" "${SERIES[-1]}"; then
+		note "Linux $RELEASE is newer than ${SERIES[-1]}; its Rust interfaces may have changed"
 	else
-		problem "Linux $RELEASE is too old: kxo uses the Rust interfaces of $LINUX" \
-			"on Debian 13: sudo apt install -t trixie-backports linux-image-amd64 linux-headers-amd64" \
-			"or use the VM: make run"
+		problem "Linux $RELEASE is too old: kxo needs ${SERIES[0]} to ${SERIES[-1]}" \
+			"$(remedy kernel)" "or use the VM: make run"
 		return 1
 	fi
 }
@@ -77,9 +78,9 @@ check_rust_option() {
 
 # Rust has no stable ABI, and the compiler's version is part of every symbol's name.
 check_rustc() {
-	local wanted candidate remedy
+	local wanted version candidate fix
 	wanted=$(option RUSTC_VERSION_TEXT)
-	for candidate in "${RUSTC:-rustc}" /usr/bin/rustc /usr/bin/rustc-[0-9]* \
+	for candidate in "${RUSTC:-rustc}" "$SYSTEM"/usr/bin/rustc{,-[0-9]*} "$SYSTEM"/usr/lib/rust-[0-9]*/bin/rustc \
 		"${RUSTUP_HOME:-$HOME/.rustup}"/toolchains/*/bin/rustc; do
 		if [[ $("$candidate" --version 2>/dev/null) == "$wanted" ]]; then
 			KERNEL_RUSTC=$(command -v "$candidate")
@@ -88,10 +89,13 @@ check_rustc() {
 			return
 		fi
 	done
-	remedy="rustup toolchain install $(cut -d ' ' -f 2 <<<"$wanted") -c rust-src"
-	[[ $wanted != *"source tarball"* ]] || remedy="sudo apt install rustc rust-src   (the distribution's own)"
+	version=$(cut -d ' ' -f 2 <<<"$wanted")
+	case $wanted in
+	*"source tarball"* | *Fedora*) fix="$(remedy rustc "$version")   (the distribution's own)" ;;
+	*) fix="rustup toolchain install $version -c rust-src" ;;
+	esac
 	problem "the kernel was built by $wanted, but this machine has $(rustc --version 2>/dev/null || echo no rustc)" \
-		"$remedy" "or name that compiler: make RUSTC=..."
+		"$fix" "or name that compiler: make RUSTC=..."
 }
 
 check_c_compiler() {
@@ -100,16 +104,17 @@ check_c_compiler() {
 		major=$(($(option CLANG_VERSION) / 10000)) compiler=clang
 		if have "clang-$major"; then KMAKE+=("LLVM=-$major") compiler=clang-$major; else KMAKE+=(LLVM=1); fi
 		have "$compiler" || problem "the kernel was built by clang $major, which is missing" \
-			"sudo apt install clang-$major lld-$major llvm-$major"
+			"$(remedy clang "$major")"
 	else
-		have gcc || problem "the kernel was built by gcc, which is missing" "sudo apt install gcc"
+		have gcc || problem "the kernel was built by gcc, which is missing" "$(remedy gcc)"
 	fi
 }
 
 check_metadata() {
 	PREPARED=$CACHE/prepared/$RELEASE-$(digest <"$CONFIG")
 	for KERNEL in "$HEADERS" "$PREPARED"; do
-		if has_metadata "$KERNEL" && [[ $KERNEL == "$HEADERS" || -f $KERNEL/.kxo-ready ]]; then
+		[[ $KERNEL == "$HEADERS" ]] || { [[ -f $KERNEL/.kxo-ready ]] && is_own_copy; } || continue
+		if has_metadata "$KERNEL"; then
 			fine "Rust metadata, in $KERNEL/rust"
 			fine "bindgen is not needed: the metadata has the bindings"
 			[[ $KERNEL == "$HEADERS" ]] || KMAKE+=("KERNELRELEASE=$RELEASE")
@@ -119,9 +124,12 @@ check_metadata() {
 	KERNEL=''
 	[[ $1 == prepare ]] ||
 		problem "the headers lack the kernel's Rust metadata (rust/*.rmeta), which every Rust module needs" \
-			"make prepare KDIR=$HEADERS" "or on Ubuntu: sudo apt install linux-lib-rust-$RELEASE"
-	check_bindgen
+			"$(remedy metadata "$RELEASE" "$HEADERS")"
+	[[ $1 != prepare && $(distribution) != debian ]] || check_bindgen
 }
+
+# Version 0.1.0 could leave a link to the user's tree here, or the source of another patch level.
+is_own_copy() { [[ ! -L $PREPARED && $(source_version "$PREPARED") == "$VERSION" ]]; }
 
 check_bindgen() {
 	local wanted version
@@ -130,7 +138,7 @@ check_bindgen() {
 		fine "$wanted"
 	else
 		problem "rebuilding the metadata takes $wanted, but this machine has $(bindgen --version 2>/dev/null || echo none)" \
-			"sudo apt install bindgen" "or: cargo install --locked bindgen-cli@$version"
+			"$(remedy bindgen)" "or: cargo install --locked bindgen-cli@$version"
 	fi
 }
 

@@ -22,6 +22,9 @@ write_man_pages() {
 # client_files ACTION PREFIX: calls ACTION MODE PATH COMMAND... for each file; COMMAND prints it.
 client_files() {
 	local action=$1 prefix=$2 page client=$CARGO_OUT/release/xo-user rules=/etc/udev/rules.d
+	local zsh=site-functions
+	# Under /usr, Debian's zsh searches another folder than everyone else's.
+	[[ $prefix != /usr ]] || ! have dpkg || zsh=vendor-completions
 	# udev reads its rules from these two prefixes only.
 	[[ $prefix != /usr && $prefix != /usr/local ]] || rules=$prefix/lib/udev/rules.d
 	"$action" 755 "$prefix/bin/xo-user" cat "$client"
@@ -29,7 +32,7 @@ client_files() {
 		"$action" 644 "$prefix/share/man/man1/${page##*/}" cat "$page"
 	done
 	"$action" 644 "$prefix/share/bash-completion/completions/xo-user" "$client" completions bash
-	"$action" 644 "$prefix/share/zsh/site-functions/_xo-user" "$client" completions zsh
+	"$action" 644 "$prefix/share/zsh/$zsh/_xo-user" "$client" completions zsh
 	"$action" 644 "$prefix/share/fish/vendor_completions.d/xo-user.fish" "$client" completions fish
 	"$action" 644 "$prefix/include/kxo.h" cat "$ROOT/kxo_rs/uapi/kxo.h"
 	"$action" 644 "$rules/60-kxo.rules" cat "$ROOT/packaging/60-kxo.rules"

@@ -1,45 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 """Each diagnosis of `make doctor`, on made-up kernels and tools."""
 
-import os
+import re
 
-from support import ScriptTest
-
-RUSTC = "rustc 1.87.7 (abcdef012 2025-05-09)"
-HEALTHY = {
-    "MODULES": "y",
-    "RUST": "y",
-    "RUST_IS_AVAILABLE": "y",
-    "RUSTC_VERSION_TEXT": f'"{RUSTC}"',
-    "BINDGEN_VERSION_TEXT": '"bindgen 0.72.9"',
-}
-METADATA = ("libkernel.rmeta", "libcore.rmeta", "libmacros.so")
+from support import METADATA, ROOT, RUSTC, MadeUpKernel
 
 
-class Doctor(ScriptTest):
-    def tool(self, name, says):
-        self.write(f"bin/{name}", f"#!/bin/sh\necho '{says}'\n", executable=True)
-
-    def kernel(self, release="7.3.1", metadata=METADATA, **options):
-        """Makes a kernel tree and its tools; returns the variables that point to them."""
-        config = (
-            f"CONFIG_{name}={value}\n" for name, value in (HEALTHY | options).items() if value
-        )
-        self.write("kernel/.config", "".join(config))
-        self.write("kernel/include/config/kernel.release", release)
-        for name in ("Makefile", "Module.symvers", *(f"rust/{name}" for name in metadata)):
-            self.write(f"kernel/{name}", "")
-        self.tool("rustc", RUSTC)
-        self.tool("bindgen", "bindgen 0.72.9")
-        self.tool("uname", "7.3.1")
-        return {
-            "KDIR": self.tmp / "kernel",
-            "PATH": f"{self.tmp}/bin:{os.environ['PATH']}",
-            "KXO_CACHE": self.tmp / "cache",
-            "KXO_SYSFS": self.tmp / "sys",
-            "RUSTUP_HOME": self.tmp / "rustup",
-        }
-
+class Doctor(MadeUpKernel):
     def diagnoses(self, machine, *words, problems=1):
         text = self.fails("make", "doctor", saying=words, **machine)
         self.assertEqual(text.count("FAIL"), problems, text)
@@ -109,16 +76,36 @@ class Doctor(ScriptTest):
         self.diagnoses(machine | {"SUDO_USER": "someone"}, "sudo hides someone's Rust")
         self.assertNotIn("hides", self.run_command("make", "doctor", SUDO_USER="", **machine)[1])
 
-    def test_prepare_deletes_the_metadata_of_kernels_that_are_gone(self):
-        machine = self.kernel()
-        for name, headers in {"kept": self.tmp / "kernel", "gone": self.tmp / "removed"}.items():
-            self.write(f"cache/prepared/{name}/.kxo-ready", f"{headers}\n")
-        self.write("cache/prepared/unknown/.kxo-ready", "")
-        self.succeeds("make", "prepare", **machine)
-        self.assertEqual(sorted(os.listdir(self.tmp / "cache/prepared")), ["kept", "unknown"])
+    def test_each_series_is_accepted_here_and_by_dkms(self):
+        pattern = re.search('BUILD_EXCLUSIVE_KERNEL="(.*)"', (ROOT / "dkms.conf").read_text())[1]
+        for release in ("7.0.0-14-generic", "7.1.13+deb13-amd64", "7.2.0-rc3", "7.3.8-200.fc44"):
+            text = self.succeeds("make", "doctor", **self.kernel(release))
+            self.assertIn(f"ok    Linux {release}", text)
+            self.assertRegex(release, pattern)
+        for release in ("6.18.2", "7.4.0", "7.10.1"):
+            self.assertNotRegex(release, pattern)
 
-    def test_dkms_may_run_without_a_home(self):
-        self.succeeds("env", "-u", "HOME", "-u", "CARGO_HOME", "make", "prepare", **self.kernel())
+    def test_ubuntus_packages_are_named_and_its_rust_is_found(self):
+        self.write("system/etc/os-release", 'ID=linuxmint\nID_LIKE="ubuntu debian"\n')
+        rustc = "rustc 1.93.1 (01f6ddf75 2026-02-11) (built from a source tarball)"
+        options = {"release": "7.0.0-14-generic", "RUSTC_VERSION_TEXT": f'"{rustc}"'}
+        packages = ("rustc-1.93 cargo-1.93 rust-1.93-src", "linux-lib-rust-7.0.0-14-generic")
+        self.diagnoses(self.kernel(metadata=(), **options), *packages, problems=2)
+        self.diagnoses(self.kernel("6.8.0-45-generic"), "linux-generic-hwe")
+
+        installed = self.tool("rustc", rustc, folder="system/usr/lib/rust-1.93/bin")
+        self.assertIn(str(installed), self.succeeds("make", "doctor", **self.kernel(**options)))
+
+    def test_fedoras_packages_are_named_and_its_rust_is_found(self):
+        self.write("system/etc/os-release", "ID=fedora\n")
+        rustc = "rustc 1.94.0 (4a4ef493e 2026-03-02) (Fedora 1.94.0-1.fc44)"
+        options = {"release": "7.3.8-200.fc44.x86_64", "RUSTC_VERSION_TEXT": f'"{rustc}"'}
+        packages = ("dnf install rust-1.94.0 cargo-1.94.0", "kernel-devel-7.3.8-200.fc44.x86_64")
+        self.diagnoses(self.kernel(metadata=(), **options), *packages, problems=2)
+        self.diagnoses(self.kernel() | {"KDIR": ""}, "dnf install kernel-devel-7.3.1")
+
+        installed = self.tool("rustc", rustc, folder="system/usr/bin")
+        self.assertIn(str(installed), self.succeeds("make", "doctor", **self.kernel(**options)))
 
     def test_make_checks_before_it_builds(self):
         self.fails("make", saying=["without CONFIG_RUST", "fix:"], **self.kernel(RUST=None))

@@ -27,6 +27,7 @@ class Install(ScriptTest):
             "usr/include/kxo.h",
             "usr/lib/udev/rules.d/60-kxo.rules",
             "usr/share/bash-completion/completions/xo-user",
+            f"usr/share/zsh/{'vendor-completions' if shutil.which('dpkg') else 'site-functions'}/_xo-user",
             "usr/share/man/man1/xo-user.1",
             "usr/share/man/man1/xo-user-play.1",
         }
