@@ -2,17 +2,34 @@
 # Each target is a script in scripts/, which installs what it needs. The kernel reads Kbuild instead.
 
 .NOTPARALLEL:
-.PHONY: all run test lint stress bench doctor prepare install uninstall dkms dist \
-	test-arm64 test-debian gdb doc rust-analyzer clean help
+.PHONY: all module run vng test test-debug test-kernels vm-tests lint stress bench doctor prepare \
+	install uninstall dkms dist test-arm64 test-debian gdb doc rust-analyzer clean help
 
 all: ## build kxo.ko and xo-user, for the VM's kernel or for KDIR
 	@scripts/build
 
-run: ## boot the VM, load the module with PARAMS and start xo-user
-	@scripts/vm sh -c 'insmod "$$KXO_KO" $(PARAMS) && exec xo-user'
+module: ## build only kxo.ko; a VM that is open sees it
+	@scripts/build module
 
-test: ## run every test, on this machine and in the VM
+PLAY = sh -c 'insmod "$$KXO_KO" $(PARAMS) && exec xo-user'
+
+run: ## boot the VM (or KDIR), load the module with PARAMS and start xo-user
+	@scripts/vm $(PLAY)
+
+vng: ## the same, booted by virtme-ng
+	@scripts/vm --vng $(PLAY)
+
+test: ## run the tests, on this machine and under virtme-ng
 	@scripts/test
+
+test-debug: ## run the VM tests and fault injection under KASAN, lockdep and kmemleak
+	@scripts/test debug
+
+test-kernels: ## run the VM tests on each series of Linux
+	@scripts/test kernels
+
+vm-tests: ## build the VM tests, for tests/in-vm in a virtme-ng shell of your own
+	@scripts/build vm-tests
 
 lint: ## run rustfmt, Clippy, shellcheck, ruff and mypy
 	@scripts/lint

@@ -8,6 +8,8 @@
 . "$ROOT/scripts/lib/steps.sh"
 # shellcheck source=apt.sh
 . "$ROOT/scripts/lib/apt.sh"
+# shellcheck source=remedies.sh
+. "$ROOT/scripts/lib/remedies.sh"
 # shellcheck source=rust.sh
 . "$ROOT/scripts/lib/rust.sh"
 # shellcheck source=tools.sh
@@ -20,6 +22,8 @@
 . "$ROOT/scripts/lib/build.sh"
 # shellcheck source=doctor.sh
 . "$ROOT/scripts/lib/doctor.sh"
+# shellcheck source=vm.sh
+. "$ROOT/scripts/lib/vm.sh"
 # shellcheck source=files.sh
 . "$ROOT/scripts/lib/files.sh"
 # shellcheck source=testing.sh

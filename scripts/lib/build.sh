@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck shell=bash
-# Builds the module and the client, and boots the VM.
+# Builds the module and the client.
 
 # module_make NAME ARG...: runs Kbuild on the module against $KERNEL. Output goes to build/NAME.
 module_make() {
@@ -27,7 +27,7 @@ module_make() {
 
 # build_module NAME ARG...: sets KXO_KO.
 build_module() {
-	locked "the module@$1-$(digest <<<"$ROOT")" module_make "$@" modules
+	locked "the module@$1-$(digest <<<"$ROOT")" patiently "building the module" module_make "$@" modules
 	export KXO_KO=$BUILD/$1/kxo.ko
 }
 
@@ -35,22 +35,7 @@ cargo_here() { (cd "$ROOT" && CARGO_TARGET_DIR=$CARGO_OUT cargo "$@" </dev/null)
 
 # Puts xo-user on the PATH. It is quiet when nothing needs doing.
 build_client() {
-	local quiet=(--quiet)
-	if [[ ! -x $CARGO_OUT/release/xo-user ]]; then
-		say "building xo-user"
-		quiet=()
-	fi
-	cargo_here build "${quiet[@]}" --release --locked -p xo-user
+	need_rust
+	patiently "building xo-user" cargo_here build --quiet --release --locked -p xo-user
 	PATH=$CARGO_OUT/release:$PATH
 }
-
-RUNNER=(python3 -B "$ROOT/scripts/qemu/run.py" --cache "$CACHE" --share "$ROOT")
-
-# boot [OPTION...] -- COMMAND...: see scripts/qemu/run.py.
-boot() { "${RUNNER[@]}" --kernel "$IMAGE" "$@"; }
-
-# shellcheck disable=SC2034
-DEBUG_BOOT=(--memory 2G --append 'slab_debug=P kasan_multi_shot')
-
-# Like boot, but in place of this script, so that a signal to the script reaches the runner.
-exec_boot() { exec "${RUNNER[@]}" --kernel "$IMAGE" "$@"; }

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck shell=bash
-# What every script needs: where things are, messages, and long steps with their logs.
+# What every script needs: where things are, and messages.
 
 set -euo pipefail
 

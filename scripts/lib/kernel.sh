@@ -43,6 +43,8 @@ announce_kernel() {
 	[[ -z ${KSRC:-} ]] && ! compgen -G "$CACHE/kernels/$1-$LINUX.*/.kxo-ready" >/dev/null || return 0
 	[[ $1 == fast ]] || minutes=18
 	cores=$(nproc)
+	[[ ${ANNOUNCED:-} != "$1" ]] || return 0
+	ANNOUNCED=$1
 	say "this first run installs what is missing, downloads Linux $LINUX (160 MB) and builds a small kernel."
 	say "that takes about $((1 + minutes / cores)) minutes on your $cores cores, and 3 GB in $CACHE"
 }

@@ -29,6 +29,8 @@ build_x86_vm_tests() {
 	build_vm_tests
 	export KXO_C_EXAMPLE=$VM_TESTS/example
 	build_c_example "$KXO_C_EXAMPLE" gcc -m32
+	# For tests/in-vm, when it is run by hand.
+	declare -p KXO_KO KXO_C_EXAMPLE PATH >"$VM_TESTS/environment"
 }
 
 # run_in_vm [BOOT OPTION...] -- SUITE...

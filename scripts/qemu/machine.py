@@ -1,5 +1,4 @@
-# SPDX-License-Identifier: GPL-2.0 OR MIT
-"""Starts and stops QEMU."""
+"""What both ways of booting share: the VM's description, its devices, and its process."""
 
 import ctypes
 import os
@@ -11,29 +10,23 @@ from pathlib import Path
 
 PORTS = ("stdin", "stdout", "stderr", "control")
 PR_SET_PDEATHSIG = 1
-KVM_TRIAL_SECONDS = 15
 
-# Warnings and worse reach the console, and an oops ends the VM.
-KERNEL_OPTIONS = "loglevel=5 oops=panic panic=-1 log_buf_len=1M"
+# Warnings and worse reach the console, and an oops ends the VM. An emulated TSC is steady, but a
+# busy host makes it look otherwise, and the other clocks are far slower to read.
+KERNEL_OPTIONS = "loglevel=5 printk.time=0 oops=panic panic=-1 log_buf_len=1M tsc=reliable"
 # Five-level paging and byte-wise string copies are slow to emulate.
 X86_CPU = "max,la57=off,erms=off,fsrm=off"
-# An emulated TSC is steady, but a busy host makes it look otherwise, and the other clocks are far
-# slower to read.
-MACHINES = {
-    "x86_64": (["-machine", "q35,sata=off,smbus=off"], X86_CPU, "ttyS0 tsc=reliable"),
-    "aarch64": (["-machine", "virt"], "cortex-a57", "ttyAMA0"),
-}
 BARE = ["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"]
 
 
 @dataclass(frozen=True)
 class Spec:
-    """What to boot."""
+    """What to boot. The job's files are in the folder `job` within `scratch`."""
 
     arch: str
     kernel: Path
-    initramfs: Path
     root: Path
+    scratch: Path
     shares: list[Path]
     cpus: int
     memory: str
@@ -43,87 +36,70 @@ class Spec:
 
 
 class Machine:
-    """A running QEMU, with one socket for each port and one for the kernel's console."""
+    """A running VM, with a socket for each port and a pipe from the kernel's console."""
 
-    def __init__(self, spec: Spec) -> None:
-        pairs = {name: socket.socketpair() for name in ("console", *PORTS)}
-        self.sockets = {name: ours for name, (ours, _) in pairs.items()}
-        theirs = {name: end.fileno() for name, (_, end) in pairs.items()}
+    def __init__(self, command: list[str], folder: Path, environment: dict[str, str]) -> None:
+        self._listeners = {name: socket.socket(socket.AF_UNIX) for name in PORTS}
+        for name, listener in self._listeners.items():
+            listener.bind(str(folder / name))
+            listener.listen()
+            listener.settimeout(0.1)
+        self.ports: dict[str, socket.socket] = {}
+        self.console, theirs = os.pipe()
+        # The shell ends its whole group when we die, so not even SIGKILL leaves a QEMU behind.
         self._process = subprocess.Popen(
-            command_line(spec, theirs),
+            ["sh", "-c", 'trap "kill -KILL 0" USR1; "$@" & wait', "-", *command],
+            cwd=folder,
+            env=os.environ | environment,
             stdin=subprocess.DEVNULL,
-            stdout=theirs["console"],
-            stderr=theirs["console"],
-            pass_fds=list(theirs.values()),
+            stdout=theirs,
+            stderr=theirs,
             start_new_session=True,
-            preexec_fn=die_with_parent,  # noqa: PLW1509 - no thread has started yet
+            preexec_fn=lambda: on_parent_death(signal.SIGUSR1),  # noqa: PLW1509 - no threads yet
         )
-        for _, end in pairs.values():
-            end.close()
+        os.close(theirs)
+
+    def connect(self) -> bool:
+        """Waits until QEMU has opened every port. Returns false if it never starts."""
+        for name, listener in self._listeners.items():
+            while name not in self.ports:
+                try:
+                    self.ports[name] = listener.accept()[0]
+                except TimeoutError:
+                    if self._process.poll() is not None:
+                        return False
+        return True
 
     def stop(self) -> None:
         """Pulls the plug. The guest has no disk, and has synced its shares if it finished."""
-        self._process.kill()
-        self._process.wait()
+        if self._process.poll() is None:
+            os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
 
 
-def die_with_parent() -> None:
-    """Leaves no QEMU behind, even if the runner is killed outright."""
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+def on_parent_death(number: signal.Signals) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, number)
 
 
 def escaped(path: Path) -> str:
     return str(path).replace(",", ",,")
 
 
-def command_line(spec: Spec, sockets: dict[str, int]) -> list[str]:
-    machine, emulated_cpu, console = MACHINES[spec.arch]
-    accelerator = (
-        ["kvm", "-cpu", "host"] if spec.kvm else ["tcg,thread=multi", "-cpu", emulated_cpu]
-    )
-    line = [f"qemu-system-{spec.arch}", *BARE, *machine, "-accel", *accelerator]
-    line += ["-smp", str(spec.cpus), "-m", spec.memory]
-    line += ["-kernel", str(spec.kernel), "-initrd", str(spec.initramfs)]
-    line += ["-append", f"console={console} {KERNEL_OPTIONS} {spec.append}"]
+def export(tag: str, path: Path, options: str = "") -> list[str]:
+    """QEMU's options for a folder that the guest can mount by 9p."""
+    folder = f"local,id={tag},security_model=none,multidevs=remap,path={escaped(path)}{options}"
+    return ["-fsdev", folder, "-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag}"]
 
-    for name, descriptor in sockets.items():
-        line += ["-chardev", f"socket,id={name},fd={descriptor}"]
-    line += ["-serial", "chardev:console", "-device", "virtio-serial-pci"]
+
+def devices(spec: Spec) -> list[str]:
+    """QEMU's options for what `serve` needs, and for gdb."""
+    line = ["-device", "virtio-serial-pci,id=kxo", *export("job", spec.scratch / "job")]
     for name in PORTS:
-        line += ["-device", f"virtserialport,name={name},chardev={name}"]
-
-    exports = {"root": f"{escaped(spec.root)},readonly=on"}
-    exports |= {f"share{index}": escaped(path) for index, path in enumerate(spec.shares)}
-    for tag, path in exports.items():
-        line += ["-fsdev", f"local,id={tag},security_model=none,multidevs=remap,path={path}"]
-        line += ["-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag}"]
-
+        line += ["-chardev", f"socket,id=kxo.{name},path={escaped(spec.scratch / name)}"]
+        line += ["-device", f"virtserialport,bus=kxo.0,name=kxo.{name},chardev=kxo.{name}"]
+    for index, path in enumerate(spec.shares):
+        line += export(f"share{index}", path)
     if spec.gdb_socket is not None:
         line += ["-chardev", f"socket,id=gdb,server=on,wait=off,path={escaped(spec.gdb_socket)}"]
         line += ["-gdb", "chardev:gdb"]
     return line
-
-
-def kvm_works(kernel: Path, cache: Path) -> bool:
-    """Whether KVM boots a kernel here. Inside another VM, /dev/kvm may open and then hang."""
-    if not os.access("/dev/kvm", os.R_OK | os.W_OK):
-        return False
-    verdict = cache / f"kvm-on-{os.uname().release}"
-    if not verdict.exists():
-        # With no root to mount, a kernel that runs at all soon panics.
-        trial = ["qemu-system-x86_64", *BARE, "-accel", "kvm", "-cpu", "host", "-smp", "2"]
-        trial += ["-m", "1G", "-kernel", str(kernel), "-serial", "stdio"]
-        trial += ["-append", "console=ttyS0 quiet panic=-1"]
-        try:
-            console = subprocess.run(
-                trial,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=KVM_TRIAL_SECONDS,
-                preexec_fn=die_with_parent,
-                check=False,
-            ).stdout
-        except subprocess.TimeoutExpired:
-            console = b""
-        verdict.write_text("works\n" if b"Unable to mount root" in console else "fails\n")
-    return verdict.read_text() == "works\n"

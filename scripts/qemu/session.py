@@ -13,12 +13,15 @@ import time
 import tty
 from collections.abc import Iterator
 
+from console import Console
 from machine import Machine
 
 ESCAPE = b"\x1d" * 3  # Ctrl-]
 VM_FAILED = 125
 TIMED_OUT = 124
-CONSOLE_LIMIT = 1 << 20
+# The console is shown once it has been quiet for this many seconds, so a report comes in one piece.
+SETTLE = 0.5
+IF_HUNG = "If it had hung, `scripts/vm --debug` checks the locking, and `make gdb` shows where it is"
 FATAL_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 
 # Undoes what a full-screen program that died may have left on: the alternate screen, mouse
@@ -38,9 +41,11 @@ class EndedError(Exception):
 class Session:
     """Relays one job's input and output until it exits."""
 
-    def __init__(self, machine: Machine, interactive: bool) -> None:
-        self.console = bytearray()
-        self._sockets = machine.sockets
+    def __init__(self, machine: Machine, console: Console, interactive: bool) -> None:
+        self._console = console
+        self._sockets = machine.ports
+        self._channels = {name: port.fileno() for name, port in machine.ports.items()}
+        self._channels["console"] = machine.console
         self._interactive = interactive
         self._received = {"stdout": 0, "stderr": 0}
         self._expected: dict[str, int] | None = None
@@ -57,31 +62,27 @@ class Session:
             signal.signal(number, end_on_signal)
         with self._exit_stack, selectors.DefaultSelector() as selector:
             for name in ("console", "stdout", "stderr", "control"):
-                selector.register(self._sockets[name], selectors.EVENT_READ, name)
+                selector.register(self._channels[name], selectors.EVENT_READ, name)
             while self._received != self._expected:
-                left = None if deadline is None else deadline - time.monotonic()
-                if left is not None and left <= 0:
-                    raise EndedError(TIMED_OUT, f"the VM was still running after {timeout} s")
-                for key, _ in selector.select(left):
+                if deadline is not None and time.monotonic() > deadline:
+                    raise EndedError(TIMED_OUT, f"the VM was ended after {timeout} s. {IF_HUNG}")
+                ready = selector.select(SETTLE)
+                for key, _ in ready:
                     self._receive(key.data)
+                # A full-screen program would draw over a report, so that waits until it has left.
+                if not ready and not self._on_alternate_screen:
+                    self._console.show_news()
         return self._status
-
-    def drain_console(self) -> None:
-        """Collects the last words of a VM that has been stopped."""
-        with contextlib.suppress(OSError):
-            while data := self._sockets["console"].recv(65536):
-                self.console += data
 
     def _receive(self, name: str) -> None:
         try:
-            data = self._sockets[name].recv(65536)
+            data = os.read(self._channels[name], 65536)
         except ConnectionResetError:
             data = b""
         if not data:
             raise EndedError(VM_FAILED, "the VM stopped before the command had finished")
         if name == "console":
-            # The first report is the one that matters.
-            self.console += data[: max(0, CONSOLE_LIMIT - len(self.console))]
+            self._console.add(data)
         elif name == "control":
             *lines, self._control = (self._control + data).split(b"\n")
             for line in lines:
@@ -171,4 +172,5 @@ def is_interactive() -> bool:
 def end_on_signal(number: int, _frame: object) -> None:
     for other in FATAL_SIGNALS:
         signal.signal(other, signal.SIG_IGN)
-    raise EndedError(128 + number, "the VM was ended")
+    hint = f". {IF_HUNG}" if number == signal.SIGINT else ""
+    raise EndedError(128 + number, f"the VM was ended{hint}")
