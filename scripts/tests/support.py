@@ -9,6 +9,7 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+VM = ROOT / "scripts/vm"
 PATIENCE = 600  # Seconds.
 
 
