@@ -58,6 +58,11 @@ pub(crate) fn dispatch(
             Ok(())
         }),
         ioctl::LEAVE => call.change(|state, seat| Ok(state.referee.leave(id, seat)?)),
+        ioctl::START => call.change(|state, request| {
+            Ok(state
+                .referee
+                .start(id, request, kxo.now(), &mut state.readers)?)
+        }),
         ioctl::STEP => {
             call.require_writable()?;
             if !user.as_const_ptr().is_null() {

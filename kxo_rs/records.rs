@@ -12,6 +12,7 @@ plain_bytes! {
     FlagChange { set, clear }
     Seat { table, side, player, reserved }
     Settings { which, tick_ms, goal, opening, player, mcts_iterations, negamax_depth }
+    StartRequest { table, reserved, settings }
     TableState { table, board, number, seed, game, settings, to_move, seat, seat_player, reserved }
     Stats {
         seed, games, wins, draws, starter_wins, player_wins, moves, searches, search_ns, load,

@@ -295,6 +295,7 @@ impl From<Refusal> for Error {
             Refusal::OutOfRange => ERANGE,
             Refusal::SeatTaken | Refusal::NotFrozen => EBUSY,
             Refusal::NotYourSeat => EPERM,
+            Refusal::Frozen => EAGAIN,
             Refusal::Stale => compat::estale(),
         }
     }

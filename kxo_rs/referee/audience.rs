@@ -57,6 +57,8 @@ pub enum Refusal {
     Stale,
     /// The cell has a stone: `EINVAL`.
     CellTaken,
+    /// A game was to start while the games are frozen: `EAGAIN`.
+    Frozen,
 }
 
 impl fmt::Display for Refusal {
@@ -69,6 +71,7 @@ impl fmt::Display for Refusal {
             Self::NotYourSeat => "that seat is not yours",
             Self::Stale => "no move is due on that board",
             Self::CellTaken => "that cell is taken",
+            Self::Frozen => "the games are frozen",
         })
     }
 }

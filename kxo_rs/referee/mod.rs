@@ -7,12 +7,13 @@
 //! mutex and `xo-user --user` keeps one in its event loop, which is why both play the same games.
 //!
 //! This file moves the games on. `control.rs` has flags and settings, `seats.rs` moves from user
-//! space, and `views.rs` all that only reads.
+//! space, `reserve.rs` tables that one file has to itself, and `views.rs` all that only reads.
 
 mod audience;
 mod control;
 mod history;
 pub mod load;
+mod reserve;
 mod schedule;
 mod seats;
 mod settings;
@@ -267,7 +268,12 @@ where
         let table = &mut self.tables[usize::from(index)];
         table.phase = Phase::Waiting;
         table.changed_at = Some(now);
-        self.schedule.push(index, wait);
+        match (table.reserved_by, wait) {
+            (None, _) => self.schedule.push(index, wait),
+            // A reserved table waits for no tick, and starts no game by itself.
+            (Some(_), Wait::Game) => {}
+            (Some(_), _) => self.schedule.push(index, Wait::Nothing),
+        }
     }
 }
 

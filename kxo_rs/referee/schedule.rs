@@ -80,6 +80,17 @@ impl Schedule {
         self.queues[wait as usize].pop()
     }
 
+    /// Takes a table out of whichever queue it is in. The others keep their order.
+    pub(super) fn remove(&mut self, table: u8) {
+        for queue in &mut self.queues {
+            for _ in 0..queue.len {
+                if let Some(other) = queue.pop().filter(|&other| other != table) {
+                    queue.push(other);
+                }
+            }
+        }
+    }
+
     /// Undoes a `pop`: the table is due again at once, and gets back the step that it had used.
     pub(super) fn put_back(&mut self, table: u8) {
         self.push(table, Wait::Nothing);

@@ -4,6 +4,7 @@
 
 use core::ops::DerefMut;
 
+use super::reserve::release_if_empty;
 use super::schedule::Schedule;
 use super::table::{Phase, Sitter};
 use super::{is_player, withdraw, Audience, FileId, Recipients, Referee, Refusal, Table};
@@ -23,6 +24,9 @@ where
         audience: &mut impl Audience,
     ) -> Result<(), Refusal> {
         let (table, side) = find(&mut self.tables, seat)?;
+        if table.reserved_by.is_some_and(|owner| owner != file) {
+            return Err(Refusal::SeatTaken);
+        }
         match table.owner(side) {
             None => take_move_back(table, side, &mut self.schedule),
             Some(owner) if owner == file => {}
@@ -103,6 +107,7 @@ fn find(tables: &mut [Table], seat: Seat) -> Result<(&mut Table, Side), Refusal>
 fn vacate(table: &mut Table, side: Side, schedule: &mut Schedule) {
     table.seats[side.index()] = None;
     take_move_back(table, side, schedule);
+    release_if_empty(table, schedule);
 }
 
 /// When a side changes hands, whoever was thinking for it no longer counts.

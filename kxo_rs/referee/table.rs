@@ -12,7 +12,7 @@ use crate::uapi::{self, Event, TableState, NOBODY};
 /// Who has a table's next move in hand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
-    /// Nobody: the table is in the schedule.
+    /// Nobody: the table is in the schedule, unless it is reserved and its game is over.
     Waiting,
     /// The search with this ticket. Any other search's result comes too late.
     Searching(u64),
@@ -37,6 +37,8 @@ pub struct Table {
     /// When the outstanding TURN was sent.
     pub(super) asked_at: u64,
     pub(super) seats: [Option<Sitter>; 2],
+    /// The file that has the table to itself.
+    pub(super) reserved_by: Option<FileId>,
     /// The finished game's id in the history, or 0.
     pub(super) id: u64,
     /// Games started here.
@@ -57,6 +59,7 @@ impl Default for Table {
             changed_at: None,
             asked_at: 0,
             seats: [None; 2],
+            reserved_by: None,
             id: 0,
             number: 0,
             settings: Settings::default(),

@@ -38,6 +38,7 @@ fn layouts() -> Facts {
     record!(kxo_flags = FlagChange: set clear);
     record!(kxo_seat = Seat: table side player reserved);
     record!(kxo_settings = Settings: which tick_ms goal opening player mcts_iterations negamax_depth);
+    record!(kxo_start = StartRequest: table reserved settings);
     record!(kxo_table = TableState: table board number seed game settings to_move seat seat_player reserved);
     record!(kxo_stats = Stats: seed games wins draws starter_wins player_wins moves searches search_ns
         load timer_wakeups flags tables workers open_files);
@@ -77,6 +78,7 @@ fn constants() -> Facts {
         IOC_GET_SETTINGS = ioctl::GET_SETTINGS, IOC_SET_SETTINGS = ioctl::SET_SETTINGS,
         IOC_STEP = ioctl::STEP, IOC_SEARCH = ioctl::SEARCH, IOC_PLAYER = ioctl::PLAYER,
         IOC_LATENCY = ioctl::LATENCY, IOC_TRAFFIC = ioctl::TRAFFIC, IOC_WAITING = ioctl::WAITING,
+        IOC_START = ioctl::START,
         NO_CPU = uapi::PlayerStats::NO_CPU,
     }
     for setting in Setting::ALL {
@@ -126,6 +128,7 @@ fn the_header_agrees_with_the_records() {
 #[test]
 fn the_ioctl_numbers_never_change() {
     use ioctl::*;
+    assert_eq!(START, 0x4028b918);
     assert_eq!(
         [
             HISTORY,

@@ -4,9 +4,10 @@
 
 use kxo_core::engine::{Player, Rng, Side};
 use kxo_core::referee::{
-    Audience, FileId, Job, Recipients, Referee, Served, Setting, Settings, Setup, Table,
+    next_request, Audience, FileId, Job, Recipients, Referee, Refusal, Served, Setting, Settings,
+    Setup, Table,
 };
-use kxo_core::uapi::{Event, FlagChange, Game, PlayerStats, Seat, DISPLAY, RESUME};
+use kxo_core::uapi::{Event, FlagChange, Game, PlayerStats, Seat, StartRequest, DISPLAY, RESUME};
 
 const TICK: u64 = 250_000_000;
 const FILE: FileId = FileId(1);
@@ -67,6 +68,16 @@ impl Rig {
         self.referee
             .change_flags(FlagChange { set, clear }, &mut self.log)
             .unwrap();
+    }
+
+    /// Starts a game with goal 4 on a reserved table.
+    fn start(&mut self, table: u32, now: u64) -> Result<(), Refusal> {
+        let request = StartRequest {
+            table,
+            reserved: 0,
+            settings: Setting::Goal.to(4),
+        };
+        self.referee.start(FILE, request, now, &mut self.log)
     }
 
     fn tick_ms(&mut self, ms: u32) {
@@ -168,6 +179,54 @@ fn a_step_outlasts_a_change_of_seats() {
 }
 
 #[test]
+fn a_reserved_table_runs_flat_out_and_then_waits_for_its_owner() {
+    let mut rig = Rig::new(2);
+    let discarded = rig.next_job();
+    let now = rig.referee.next_due().unwrap() - 1;
+    let (index, seats) = (
+        0,
+        [0, 1].map(|side| Seat {
+            side,
+            ..Seat::default()
+        }),
+    );
+    for seat in seats {
+        assert_eq!(rig.start(index, now), Err(Refusal::NotYourSeat));
+        rig.referee.sit(FILE, seat, &mut rig.log).unwrap();
+    }
+    rig.log.0.clear();
+    rig.start(index, now).unwrap();
+    assert!(!rig.referee.wants(&discarded));
+
+    rig.referee.leave(FILE, seats[1]).unwrap();
+    let stranger = rig.referee.sit(FileId(2), seats[1], &mut rig.log);
+    assert_eq!(stranger, Err(Refusal::SeatTaken));
+    while rig.serve(now) {
+        let turn = *rig.log.0.last().unwrap();
+        if turn.kind == Event::TURN {
+            let position = next_request(&rig.referee.table(index, FILE).unwrap())
+                .unwrap()
+                .position;
+            let answer = turn.answer(position.legal_moves().next().unwrap().nibble());
+            rig.referee.answer(FILE, answer, now, &mut rig.log).unwrap();
+        }
+    }
+    let game = rig.referee.history().after(0).next().unwrap();
+    assert_eq!((game.table, game.goal), (0, 4));
+    assert!(rig.log.0.iter().all(|event| event.table == 0));
+    assert_eq!(rig.referee.settings(), Settings::default());
+
+    let later = |rig: &mut Rig| {
+        while rig.serve(100 * TICK) {}
+        let state = rig.referee.table(index, FILE).unwrap();
+        (state.number, state.game.goal)
+    };
+    assert_eq!(later(&mut rig), (2, 4));
+    rig.referee.leave_all(FILE);
+    assert_eq!(later(&mut rig), (3, 3));
+}
+
+#[test]
 fn thinking_time_saturates() {
     let mut rig = Rig::new(1);
     let job = rig.next_job();
@@ -190,12 +249,13 @@ fn no_order_of_calls_loses_a_table_or_queues_it_twice() {
                 ..Seat::default()
             };
             let flag = 1 << rng.below(3);
-            match rng.below(12) {
+            match rng.below(13) {
                 0 => rig.flags(flag, 0),
                 1 => rig.flags(0, flag),
                 2 => _ = rig.referee.step(),
                 3 => rig.referee.sit(FILE, seat, &mut rig.log).unwrap(),
                 4 => _ = rig.referee.leave(FILE, seat),
+                12 => _ = rig.start(seat.table, now),
                 5..8 => jobs.pop().into_iter().for_each(|job| rig.finish(job, now)),
                 _ => match rig.referee.serve(now, &mut rig.log) {
                     Served::Search(job) => jobs.push(job),

@@ -5,8 +5,8 @@
 use core::mem::size_of;
 
 use super::{
-    FlagChange, HistoryRequest, Latency, PlayerStats, SearchRequest, Seat, Settings, Stats,
-    TableState, Traffic, Waiting,
+    FlagChange, HistoryRequest, Latency, PlayerStats, SearchRequest, Seat, Settings, StartRequest,
+    Stats, TableState, Traffic, Waiting,
 };
 
 /// The byte that marks an ioctl as kxo's.
@@ -47,3 +47,5 @@ pub const LATENCY: u32 = encode::<Latency>(OUT, 12);
 pub const TRAFFIC: u32 = encode::<Traffic>(OUT, 13);
 /// Reads whose move a table waits for.
 pub const WAITING: u32 = encode::<Waiting>(IN | OUT, 14);
+/// Reserves a table, and starts a game there.
+pub const START: u32 = encode::<StartRequest>(IN, 24);

@@ -104,6 +104,12 @@ struct kxo_settings {
 	__u32 negamax_depth;
 };
 
+struct kxo_start {
+	__u32 table;
+	__u32 reserved;
+	struct kxo_settings settings;	/* where they differ from the module's */
+};
+
 #define KXO_SEAT_FREE		0
 #define KXO_SEAT_MINE		1
 #define KXO_SEAT_TAKEN		2
@@ -209,5 +215,6 @@ struct kxo_waiting {
 #define KXO_IOC_LATENCY		_IOR(0xB9, 12, struct kxo_latency)
 #define KXO_IOC_TRAFFIC		_IOR(0xB9, 13, struct kxo_traffic)
 #define KXO_IOC_WAITING		_IOWR(0xB9, 14, struct kxo_waiting)
+#define KXO_IOC_START		_IOW(0xB9, 24, struct kxo_start)
 
 #endif /* _UAPI_KXO_H */

@@ -14,7 +14,8 @@ pub mod text;
 pub use event::Event;
 pub use figures::{Delays, Latency, PlayerStats, Traffic};
 pub use records::{
-    FlagChange, Game, HistoryRequest, SearchRequest, Seat, Settings, Stats, TableState, Waiting,
+    FlagChange, Game, HistoryRequest, SearchRequest, Seat, Settings, StartRequest, Stats,
+    TableState, Waiting,
 };
 
 /// Flag: readers get game events.

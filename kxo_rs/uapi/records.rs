@@ -91,6 +91,18 @@ pub struct Settings {
     pub negamax_depth: u32,
 }
 
+/// `struct kxo_start`: a game that is to start on a reserved table.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StartRequest {
+    /// The table, from 0.
+    pub table: u32,
+    /// Zero.
+    pub reserved: u32,
+    /// Where the game's settings differ from the module's.
+    pub settings: Settings,
+}
+
 /// `struct kxo_table`: a table's game so far, or its last one.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

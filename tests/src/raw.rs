@@ -31,6 +31,7 @@ pub const COMMANDS: &[u32] = &[
     ioctl::LATENCY,
     ioctl::TRAFFIC,
     ioctl::WAITING,
+    ioctl::START,
 ];
 
 /// The device, for reading and writing, with reads that block.

@@ -21,6 +21,7 @@ fn a_read_only_file_can_look_but_change_nothing() {
         device.change_settings(Setting::Goal.to(4)),
         device.sit(0, Side::O, 3),
         device.leave(0, Side::O),
+        device.start(0, Setting::Goal.to(4)),
         device.step(),
         device.play(Event::default().answer(0)),
     ] {

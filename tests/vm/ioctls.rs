@@ -11,8 +11,8 @@ use kxo_core::engine::search::{
 use kxo_core::engine::{Cell, Player, Position, Rules, Side};
 use kxo_core::referee::{next_request, Setting};
 use kxo_core::uapi::{
-    ioctl, FlagChange, HistoryRequest, PlayerStats, SearchRequest, Seat, Settings, Stats,
-    TableState, Waiting, PLAYER_OTHER,
+    ioctl, FlagChange, HistoryRequest, PlayerStats, SearchRequest, Seat, Settings, StartRequest,
+    Stats, TableState, Waiting, PLAYER_OTHER,
 };
 use kxo_device::module::Loaded;
 use kxo_vm_tests::sysfs::{controls, get, number, set};
@@ -93,6 +93,10 @@ fn bad_fields_change_nothing() {
         refused!(EINVAL: SIT, Seat { table, side, player, reserved });
         refused!(EINVAL: LEAVE, Seat { table, side, player, reserved });
     }
+    refused!(EINVAL: START, StartRequest { table: 2, ..Default::default() });
+    refused!(EINVAL: START, StartRequest { reserved: 1, ..Default::default() });
+    refused!(ERANGE: START, StartRequest { settings: Setting::Goal.to(5), ..Default::default() });
+    refused!(EPERM: START, StartRequest::default());
     refused!(EINVAL: TABLE, TableState { table: 2, ..Default::default() });
     refused!(EINVAL: TABLE, TableState { reserved: [0, 0, 1], ..Default::default() });
     refused!(EINVAL: WAITING, Waiting { table: 2, ..Default::default() });

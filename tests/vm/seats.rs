@@ -3,6 +3,7 @@
 //! Moves from user space.
 
 use kxo_core::engine::Side;
+use kxo_core::referee::Setting;
 use kxo_core::uapi::{Event, TableState, FIFO_EVENTS, FROM_USER, NOBODY};
 use kxo_device::module::Loaded;
 use kxo_device::Device;
@@ -179,4 +180,36 @@ fn anyone_can_see_whom_a_table_waits_for() {
             (NOBODY.into(), 0, 0)
         );
     }
+}
+
+#[test]
+fn a_reserved_table_has_its_own_settings_and_pace_until_the_file_is_closed() {
+    let _module = Loaded::new("flags=5 tick_ms=10000");
+    let (device, other) = (open(), open());
+    for side in Side::BOTH {
+        device.sit(0, side, 3).unwrap();
+    }
+    let start = || errno(device.start(0, Setting::Goal.to(4)));
+    assert_eq!(start(), Err(Errno::EAGAIN));
+    set("resume", "1");
+    start().unwrap();
+    device.leave(0, Side::X).unwrap();
+    assert_eq!(errno(other.sit(0, Side::X, 3)), Err(Errno::EBUSY));
+
+    wait_until("the game ends", || {
+        for turn in device.events().unwrap() {
+            if turn.kind == Event::TURN {
+                device.play(turn.answer(first_empty(turn.board))).unwrap();
+            }
+        }
+        device.stats().unwrap().games == 1
+    });
+    assert_eq!(device.history(0, 1).unwrap()[0].goal, 4);
+    assert_eq!(number("goal"), 3);
+
+    drop(device);
+    set("tick_ms", "0");
+    set("end", "0");
+    wait_for_games(2);
+    assert_eq!(other.history(1, 1).unwrap()[0].goal, 3);
 }

@@ -2,8 +2,9 @@
 
 //! `xo-user match` against the loaded module.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Output, Stdio};
+use std::io::{BufRead, BufReader, Lines};
+use std::process::{Child, ChildStderr, Command, Output, Stdio};
+use std::time::Duration;
 
 use kxo_core::engine::{MoveList, Player, Side};
 use kxo_core::uapi::{self, FROM_USER, PLAYER_OTHER};
@@ -134,25 +135,75 @@ fn a_forfeit_in_mid_game_does_not_stop_the_match() {
     );
 }
 
-#[test]
-fn ctrl_c_puts_the_settings_back() {
-    let module = Module::load("flags=7");
-    let before = module.controls();
-    let mut command = command("kernel:random", "random", "--games 1000000 --goal 4");
-    let mut child = command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let mut progress = BufReader::new(child.stderr.take().unwrap()).lines();
-    assert!(progress.next().unwrap().unwrap().starts_with("[1/"));
-    assert_ne!(module.controls(), before);
+/// A match that goes on until it is interrupted.
+struct Endless {
+    child: Child,
+    progress: Lines<BufReader<ChildStderr>>,
+}
 
-    drop(progress);
-    kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
-    assert_eq!(
-        report(&child.wait_with_output().unwrap(), 130)["games"][0]["number"],
-        1
-    );
+impl Endless {
+    fn start(options: &str) -> Self {
+        let mut command = XO_USER.command("match kernel:random random --json --no-sgf");
+        command
+            .args(["--games", "1000000"])
+            .args(options.split(' '));
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let progress = BufReader::new(child.stderr.take().unwrap()).lines();
+        let mut endless = Self { child, progress };
+        endless.wait_for("[1/");
+        endless
+    }
+
+    fn wait_for(&mut self, text: &str) {
+        assert!(self.progress.any(|line| line.unwrap().contains(text)));
+    }
+
+    fn interrupt(self) -> Value {
+        kill(Pid::from_raw(self.child.id() as i32), Signal::SIGINT).unwrap();
+        report(&self.child.wait_with_output().unwrap(), 130)
+    }
+}
+
+#[test]
+fn two_matches_at_once_leave_the_settings_and_the_other_table_alone() {
+    let module = Module::load("tables=3 tick_ms=10000 flags=7");
+    let before = module.controls();
+    let matches = ["--goal 4", "--goal 3"].map(Endless::start);
+    assert_eq!(module.controls(), before);
+    for endless in matches {
+        assert_eq!(endless.interrupt()["games"][0]["number"], 1);
+    }
+    assert_eq!(module.controls(), before);
+    assert_eq!(module.device.table(2).unwrap().number, 0);
+    for game in module.device.history(0, uapi::HISTORY_GAMES).unwrap() {
+        assert_eq!(game.goal, [4, 3][usize::from(game.table)]);
+    }
+}
+
+#[test]
+fn a_frozen_module_makes_a_match_wait() {
+    let module = Module::load("flags=7");
+    let mut endless = Endless::start("--timeout-ms 3000");
+    module.device.change_flags(0, uapi::RESUME).unwrap();
+    endless.wait_for("the match waits");
+    // Only the passing of time can show that the timeout doesn't run.
+    std::thread::sleep(Duration::from_millis(3200));
+    let games = module.device.stats().unwrap().games;
+    module.device.change_flags(uapi::RESUME, 0).unwrap();
+    endless.wait_for(&format!("[{}/", games + 2));
+    let report = endless.interrupt();
+    let games = report["games"].as_array().unwrap();
+    assert!(games.iter().all(|game| game["forfeit"].is_null()));
+}
+
+#[test]
+fn ctrl_c_freezes_a_module_again_that_the_match_found_frozen() {
+    let module = Module::load("flags=1");
+    let before = module.controls();
+    Endless::start("--goal 4").interrupt();
     assert_eq!(module.controls(), before);
 }

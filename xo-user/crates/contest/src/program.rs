@@ -36,17 +36,17 @@ impl FromStr for CommandLine {
 pub struct Program {
     client: Client,
     /// How long any answer may take, on top of the time for thinking.
-    patience: Duration,
+    timeout: Duration,
 }
 
 impl Program {
-    pub fn start(line: &CommandLine, patience: Duration) -> Result<Self> {
+    pub fn start(line: &CommandLine, timeout: Duration) -> Result<Self> {
         let client = Client::spawn(
             Command::new(&line.program).args(&line.arguments),
             interrupt::flag(),
         );
         let client = client.with_context(|| format!("cannot start {:?}", line.program))?;
-        Ok(Self { client, patience })
+        Ok(Self { client, timeout })
     }
 
     /// Clears the board. An engine that doesn't know our command for the goal has to learn it
@@ -54,7 +54,7 @@ impl Program {
     pub fn new_game(&mut self, size: u8, goal: Option<u8>) -> Result<(), ClientError> {
         self.ask(&format!("boardsize {size}"))?;
         if let Some(goal) = goal {
-            if self.client.knows(GOAL_COMMAND, self.patience)? {
+            if self.client.knows(GOAL_COMMAND, self.timeout)? {
                 self.ask(&format!("{GOAL_COMMAND} {goal}"))?;
             }
         }
@@ -74,10 +74,10 @@ impl Program {
     }
 
     pub fn genmove(&mut self, color: Color, thinking: Duration) -> Result<Move, ClientError> {
-        self.client.genmove(color, thinking + self.patience)
+        self.client.genmove(color, thinking + self.timeout)
     }
 
     fn ask(&mut self, command: &str) -> Result<String, ClientError> {
-        self.client.ask(command, self.patience)
+        self.client.ask(command, self.timeout)
     }
 }

@@ -14,7 +14,7 @@ use kxo_core::engine::search::Request;
 use kxo_core::engine::{PackedBoard, Side};
 use kxo_core::uapi::{
     ioctl, Event, FlagChange, Game, HistoryRequest, Latency, PlayerStats, SearchRequest, Seat,
-    Settings, Stats, TableState, Traffic, Waiting, FIFO_EVENTS, HISTORY_GAMES,
+    Settings, StartRequest, Stats, TableState, Traffic, Waiting, FIFO_EVENTS, HISTORY_GAMES,
 };
 use nix::errno::Errno;
 use nix::poll::{poll, PollFd, PollFlags, PollTimeout};
@@ -108,6 +108,18 @@ impl Device {
     pub fn leave(&self, table: u8, side: Side) -> io::Result<()> {
         // SAFETY: LEAVE takes this record.
         unsafe { self.ioctl(ioctl::LEAVE, seat(table, side, 0)) }.map(drop)
+    }
+
+    /// Reserves a table at which this file has both seats, and starts a game there. It differs
+    /// from the module's games in the settings that `settings.which` names.
+    pub fn start(&self, table: u8, settings: Settings) -> io::Result<()> {
+        let request = StartRequest {
+            table: table.into(),
+            reserved: 0,
+            settings,
+        };
+        // SAFETY: START takes this record.
+        unsafe { self.ioctl(ioctl::START, request) }.map(drop)
     }
 
     /// A table's game so far.

@@ -100,7 +100,7 @@ impl Process {
         let how = self.status().unwrap_or_else(|| "closed its pipe".into());
         let log = String::from_utf8_lossy(&self.log_tail);
         match log.lines().rfind(|line| !line.trim().is_empty()) {
-            Some(last_words) => format!("{how} after saying {last_words:?}"),
+            Some(last_line) => format!("{how} after saying {last_line:?}"),
             None => how,
         }
     }

@@ -2,39 +2,33 @@
 
 //! The module's AI as a player.
 //!
-//! A match holds both seats of one table, and copies each game onto it. For a move of the module's
-//! it leaves that seat, waits, and takes the seat again. The module can't run ahead meanwhile:
-//! the other seat is still ours, and the flag `end` keeps it from starting another game.
+//! A match reserves one table, holds both its seats, and copies each game onto it. For a move of
+//! the module's it leaves that seat, waits, and takes the seat again. The module can't run ahead
+//! meanwhile: the other seat is still ours, and a reserved table starts no game by itself.
 
+use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
 use anyhow::{bail, ensure, Context, Result};
 use kxo_common::interrupt::{self, POLL_INTERVAL};
-use kxo_core::engine::referee::{Setting, Settings};
 use kxo_core::engine::{Cell, MoveList, Player, Side};
-use kxo_core::uapi::{Event, TableState, END, NOBODY, PLAYER_OTHER, RESUME};
+use kxo_core::referee::{Setting, Settings};
+use kxo_core::uapi::{Event, END, PLAYER_OTHER, RESUME};
 use kxo_device::Device;
 use kxo_sgf::Game;
 
 use super::Terms;
-use crate::note;
-
-/// What a match changes, and puts back.
-const BORROWED: [Setting; 5] = [
-    Setting::TickMs,
-    Setting::Goal,
-    Setting::Opening,
-    Setting::PlayerO,
-    Setting::PlayerX,
-];
+use crate::{note, note_error};
 
 pub struct Table {
     device: Device,
     index: u8,
     goal: u8,
-    patience: Duration,
-    settings_before: Settings,
-    flags_before: u32,
+    timeout: Duration,
+    /// The AI that plain `kernel` stands for.
+    pub default_player: Player,
+    /// The flags to put back, if the match found the games frozen and had to resume them.
+    frozen_flags: Option<u32>,
     /// The module's side that stands for Black. Black starts, and the module's starter alternates.
     black: Side,
     /// What the module's history is to call Black and White.
@@ -53,64 +47,51 @@ impl Table {
         let table = Self {
             index: sit_at_free_table(&device, stats.tables)?,
             goal: terms.rules.goal(),
-            patience: terms.patience,
-            settings_before: Settings::default().changed(device.settings()?)?,
-            flags_before: stats.flags,
+            timeout: terms.timeout,
+            default_player: Settings::default()
+                .changed(device.settings()?)?
+                .player(Side::O),
+            frozen_flags: (stats.flags & RESUME == 0).then_some(stats.flags),
             black: Side::O,
             players: [PLAYER_OTHER; 2],
             device,
         };
-        table.device.change_flags(END | RESUME, 0)?;
-        table.set(Setting::TickMs, 0)?;
-        table.set(Setting::Opening, 0)?;
-        table.set(Setting::Goal, table.goal.into())?;
+        if table.frozen_flags.is_some() {
+            note(
+                "The module is frozen. It runs for this match, so other tables finish their games.",
+            );
+            table.device.change_flags(END | RESUME, 0)?;
+        }
         Ok(table)
-    }
-
-    /// The AI that plain `kernel` stands for.
-    pub fn default_player(&self) -> Player {
-        self.settings_before.player(Side::O)
     }
 
     /// Starts a game in which the module plays Black, White or both with these AIs.
     pub fn begin(&mut self, players: [Option<Player>; 2]) -> Result<()> {
-        let last = self.clear()?;
-        self.black = match last.number {
-            0 => Side::O,
-            _ => Side::BOTH[usize::from(last.game.first)].other(),
-        };
         self.players = players.map(|player| player.map_or(PLAYER_OTHER, |player| player as u8));
-        for side in Side::BOTH {
-            self.sit(side)?;
-            if let Some(player) = players[side.index()] {
-                self.set(Setting::player(self.module_side(side)), player as u32)?;
+        // Until it is reserved, the table may start a game of its own, and so change the starter.
+        loop {
+            let games = self.device.table(self.index)?.number;
+            self.black = Side::BOTH[(games % 2) as usize];
+            let mut settings = Settings::default().changed(self.device.settings()?)?;
+            settings = settings.changed(Setting::Goal.to(self.goal.into()))?;
+            settings = settings.changed(Setting::Opening.to(0))?;
+            for side in Side::BOTH {
+                self.sit(side)?;
+                if let Some(player) = players[side.index()] {
+                    let setting = Setting::player(self.module_side(side));
+                    settings = settings.changed(setting.to(player as u32))?;
+                }
+            }
+            let started =
+                self.retry(|| match self.device.start(self.index, settings.record()) {
+                    Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
+                    result => Ok(Some(result.context("the module cannot reserve a table")?)),
+                })?;
+            started.context("the module does not start a game")?;
+            if self.device.table(self.index)?.game.first == self.black as u8 {
+                return Ok(());
             }
         }
-        self.device.change_flags(0, END)?;
-        let started = self.wait(|state| state.number > last.number)?;
-        self.device.change_flags(END, 0)?;
-        let game = started.context("the module does not start a game")?.game;
-        ensure!(
-            (game.goal, game.opening, game.first) == (self.goal, 0, self.black as u8),
-            "another program has changed the module's settings during the match"
-        );
-        Ok(())
-    }
-
-    /// A game can't be broken off, so the module finishes any that is under way: one of its own,
-    /// or one that a player has forfeited.
-    fn clear(&self) -> Result<TableState> {
-        let mut state = self.device.table(self.index)?;
-        if state.to_move != NOBODY {
-            Side::BOTH
-                .into_iter()
-                .try_for_each(|side| self.device.leave(self.index, side))?;
-        }
-        while state.to_move != NOBODY {
-            let moved = self.wait(|now| now.board != state.board)?;
-            state = moved.context("the module does not finish its game")?;
-        }
-        Ok(state)
     }
 
     /// Plays those moves of `game` that the table lacks.
@@ -130,13 +111,11 @@ impl Table {
                     cell,
                 };
                 match self.device.play(answer) {
-                    Err(error) if error.kind() == std::io::ErrorKind::StaleNetworkFileHandle => {
-                        Ok(None)
-                    }
+                    Err(error) if error.kind() == ErrorKind::StaleNetworkFileHandle => Ok(None),
                     result => Ok(Some(result.context("the module refuses a move")?)),
                 }
             })?;
-            accepted.context("the module does not take a move: are its games frozen?")?;
+            accepted.context("the module does not take a move")?;
         }
         Ok(())
     }
@@ -145,7 +124,10 @@ impl Table {
     pub fn kernel_move(&self, side: Side) -> Result<Option<Cell>> {
         let before = self.device.table(self.index)?.board;
         self.device.leave(self.index, self.module_side(side))?;
-        let moved = self.wait(|state| state.board != before)?;
+        let moved = self.retry(|| {
+            let state = self.device.table(self.index)?;
+            Ok((state.board != before).then_some(state))
+        })?;
         self.sit(side)?;
         let moves = moved.map(|state| MoveList::from_bits(state.game.moves, state.game.n_moves));
         Ok(moves.and_then(|moves| moves.iter().next_back()))
@@ -164,48 +146,42 @@ impl Table {
             self.module_side(side),
             self.players[side.index()],
         );
-        seated.context("another program has taken the match's seat")
+        Ok(seated?)
     }
 
-    fn set(&self, setting: Setting, value: u32) -> Result<()> {
-        let changed = self.device.change_settings(setting.to(value));
-        changed.with_context(|| format!("cannot set the module's {} to {value}", setting.name()))
-    }
-
-    fn wait(&self, reached: impl Fn(&TableState) -> bool) -> Result<Option<TableState>> {
-        self.retry(|| Ok(Some(self.device.table(self.index)?).filter(&reached)))
-    }
-
-    /// Tries again after each event, until there is a result or our patience ends.
+    /// Tries again after each event, until there is a result or the timeout has passed. Time for which
+    /// the games are frozen doesn't count.
     fn retry<T>(&self, attempt: impl Fn() -> Result<Option<T>>) -> Result<Option<T>> {
-        let started = Instant::now();
+        let (mut started, mut was_frozen) = (Instant::now(), false);
         loop {
             ensure!(!interrupt::is_raised(), "interrupted");
             // Events only wake us. The table's state has all we need, even after LOST.
             self.device.events()?;
-            let result = attempt()?;
-            if result.is_some() || started.elapsed() > self.patience {
-                return Ok(result);
+            if let Some(result) = attempt()? {
+                return Ok(Some(result));
             }
+            let frozen = self.device.stats()?.flags & RESUME == 0;
+            if frozen && !was_frozen {
+                note("The module is frozen: the match waits until it is resumed.");
+            }
+            if frozen || was_frozen {
+                started = Instant::now();
+            } else if started.elapsed() > self.timeout {
+                return Ok(None);
+            }
+            was_frozen = frozen;
             self.device.wait(POLL_INTERVAL)?;
         }
-    }
-
-    fn restore(&self) -> Result<()> {
-        for setting in BORROWED {
-            self.set(setting, self.settings_before.get(setting))?;
-        }
-        let ours = END | RESUME;
-        Ok(self
-            .device
-            .change_flags(self.flags_before & ours, !self.flags_before & ours)?)
     }
 }
 
 impl Drop for Table {
     fn drop(&mut self) {
-        if let Err(error) = self.restore() {
-            note(&format!("xo-user: {error:#}"));
+        if let Some(flags) = self.frozen_flags {
+            let restored = self.device.change_flags(0, RESUME | END & !flags);
+            restored
+                .context("cannot freeze the module again")
+                .unwrap_or_else(note_error);
         }
     }
 }

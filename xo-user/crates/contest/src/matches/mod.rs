@@ -99,7 +99,7 @@ struct Terms {
     rules: Rules,
     opening: u8,
     time_ms: Option<u64>,
-    patience: Duration,
+    timeout: Duration,
     seed: u64,
 }
 
@@ -120,7 +120,7 @@ impl Terms {
             rules,
             opening: args.opening,
             time_ms: args.time_ms,
-            patience: Duration::from_millis(args.timeout_ms),
+            timeout: Duration::from_millis(args.timeout_ms),
             seed: args.seed.get(),
         })
     }

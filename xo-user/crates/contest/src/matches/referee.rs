@@ -77,11 +77,11 @@ impl<'m> Referee<'m> {
                     Contestant::BuiltIn(player?)
                 }
                 Kind::Kernel(player) => {
-                    let default = table.as_ref().map(Table::default_player);
+                    let default = table.as_ref().map(|table| table.default_player);
                     Contestant::Kernel(player.or(default).expect("the table is open"))
                 }
                 Kind::Gtp(line) => {
-                    Contestant::Gtp(line, Some(Program::start(line, terms.patience)?))
+                    Contestant::Gtp(line, Some(Program::start(line, terms.timeout)?))
                 }
             })
         });
@@ -194,7 +194,7 @@ impl<'m> Referee<'m> {
         };
         let program = match slot.take() {
             Some(program) => program,
-            None => Program::start(line, self.terms.patience)
+            None => Program::start(line, self.terms.timeout)
                 .map_err(|error| Halt::Forfeit(side, format!("is gone: {error:#}")))?,
         };
         let program = slot.insert(program);
@@ -222,7 +222,7 @@ impl<'m> Referee<'m> {
                     .expect("the game goes on"))
             }
             (Contestant::Kernel(_), Some(table)) => table.kernel_move(side)?.ok_or_else(|| {
-                Halt::Forfeit(side, format!("did not move within {:?}", terms.patience))
+                Halt::Forfeit(side, format!("did not move within {:?}", terms.timeout))
             }),
             (Contestant::Gtp(_, Some(program)), _) => {
                 match program
