@@ -98,6 +98,12 @@ pub(crate) static ALL: &[Attribute<Kxo>] = &[
     load!(c"load_mcts", Player::Mcts),
     load!(c"load_negamax", Player::Negamax),
     load!(c"load_uct", Player::Uct),
+    load!(c"load_rl", Player::Rl),
+    Attribute::read_write(
+        c"learning",
+        |kxo, page| writeln!(page, "{}", u8::from(kxo.learner.is_learning())),
+        |kxo, text| parse(text, text::switch).map(|on| kxo.learner.set_learning(on)),
+    ),
     statistic!(c"games", |stats| stats.games),
     statistic!(c"wins_o", |stats| stats.wins[Side::O.index()]),
     statistic!(c"wins_x", |stats| stats.wins[Side::X.index()]),

@@ -12,9 +12,11 @@ use kernel::transmute::AsBytes;
 use kernel::uaccess::{UserSliceReader, UserSliceWriter};
 
 use crate::ioctl;
+use crate::learner::learn;
 use crate::readers::Reader;
 use crate::referee::FileId;
 use crate::state::{Kxo, State};
+use crate::sys::cpu_clock::CpuClock;
 use crate::sys::fops::{Operations, READABLE, WRITABLE};
 use crate::trace::kxo_trace_read;
 use crate::uapi::Event;
@@ -91,6 +93,10 @@ impl Operations for OpenFile {
             referee, readers, ..
         } = &mut *state;
         referee.answer(self.id, answer, now, readers)?;
+        if let Some(lesson) = referee.take_lesson() {
+            drop(state);
+            learn(&self.kxo, lesson, &mut CpuClock::new());
+        }
         Ok(Event::SIZE)
     }
 

@@ -12,12 +12,14 @@ use kernel::transmute::{AsBytes, FromBytes};
 use kernel::uaccess::UserSlice;
 
 use crate::arena::Arena;
+use crate::engine::rl::{Policy, WEIGHT_COUNT};
 use crate::engine::search::{Request, Search};
 use crate::engine::{PackedBoard, Player, Side};
 use crate::referee::{FileId, Setting};
 use crate::state::{Kxo, State};
 use crate::uapi::{
-    ioctl, Game, HistoryRequest, PlayerStats, SearchRequest, TableState, Waiting, NOBODY,
+    ioctl, Game, HistoryRequest, PlayerStats, SearchRequest, TableState, Waiting, WeightsRequest,
+    NOBODY,
 };
 
 /// How many games go to user space at a time. They are on the stack.
@@ -38,6 +40,8 @@ pub(crate) fn dispatch(
         ioctl::WAITING => call.copy_out(waiting(kxo, call.copy_in()?)?),
         ioctl::PLAYER => call.copy_out(player(kxo, call.copy_in()?)?),
         ioctl::SEARCH => call.copy_out(timed_search(kxo, call.copy_in()?)?),
+        ioctl::GET_WEIGHTS => call.copy_out(get_weights(kxo, call.copy_in()?)?),
+        ioctl::LEARNER => call.copy_out(kxo.learner.state()),
         ioctl::STATS => call.copy_out(kxo.stats()),
         ioctl::LATENCY => call.copy_out(kxo.metrics.latency()),
         ioctl::TRAFFIC => call.copy_out(kxo.metrics.traffic(kxo.stats().moves)),
@@ -58,6 +62,10 @@ pub(crate) fn dispatch(
             Ok(())
         }),
         ioctl::LEAVE => call.change(|state, seat| Ok(state.referee.leave(id, seat)?)),
+        ioctl::SET_WEIGHTS => {
+            call.require_writable()?;
+            set_weights(kxo, call.copy_in()?)
+        }
         ioctl::START => call.change(|state, request| {
             Ok(state
                 .referee
@@ -193,6 +201,34 @@ fn history(kxo: &Kxo, request: HistoryRequest) -> Result<HistoryRequest> {
     }
 }
 
+fn get_weights(kxo: &Kxo, request: WeightsRequest) -> Result<WeightsRequest> {
+    let (user, mut buffer) = weights_buffers(&request)?;
+    let games = kxo.learner.save(&mut buffer);
+    user.writer().write_slice(AsBytes::as_bytes(&buffer[..]))?;
+    kxo.metrics.bytes.add(size_of_val(&buffer[..]));
+    Ok(WeightsRequest { games, ..request })
+}
+
+fn set_weights(kxo: &Kxo, request: WeightsRequest) -> Result {
+    let (user, mut buffer) = weights_buffers(&request)?;
+    user.reader()
+        .read_slice(AsBytes::as_bytes_mut(&mut buffer[..]))?;
+    kxo.metrics.bytes.add(size_of_val(&buffer[..]));
+    kxo.learner.load(&buffer, request.games);
+    Ok(())
+}
+
+/// The caller's weights, and a bounce buffer as large. With it no lock is held during the copy, and
+/// a fault half-way changes nothing.
+fn weights_buffers(request: &WeightsRequest) -> Result<(UserSlice, KVVec<i16>)> {
+    if request.count as usize != WEIGHT_COUNT || request.reserved != 0 {
+        return Err(EINVAL);
+    }
+    let address = UserPtr::from_addr(usize::try_from(request.weights).map_err(|_| EFAULT)?);
+    let buffer = KVVec::from_elem(0, WEIGHT_COUNT, GFP_KERNEL_ACCOUNT)?;
+    Ok((UserSlice::new(address, size_of_val(&buffer[..])), buffer))
+}
+
 /// Runs one search in the caller's own context, for benchmarks.
 fn timed_search(kxo: &Kxo, record: SearchRequest) -> Result<SearchRequest> {
     let request = search_request(&record)?;
@@ -201,7 +237,8 @@ fn timed_search(kxo: &Kxo, record: SearchRequest) -> Result<SearchRequest> {
 
     let mut arena = Arena::new(GFP_KERNEL_ACCOUNT)?;
     let began = kxo.now();
-    let mut search = Search::new(&request, arena.lend()).ok_or(EINVAL)?;
+    let search = Search::with_weights(&request, arena.lend(), &kxo.learner, Policy::Greedy);
+    let mut search = search.ok_or(EINVAL)?;
     loop {
         if let Some(cell) = search.step() {
             return Ok(SearchRequest {

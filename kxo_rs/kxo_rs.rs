@@ -12,7 +12,8 @@
 //! 6. [`file`](mod@file): `read` copies it to user space.
 //!
 //! [`attributes`], [`ioctl`] and [`params`] are the controls. [`metrics`] and [`trace`] measure.
-//! [`sys`] wraps the kernel's C interfaces. For a first look at those, read `sample.rs`.
+//! [`learner`] keeps the weights of the player `rl`. [`sys`] wraps the kernel's C interfaces. For a
+//! first look at those, read `sample.rs`.
 
 #![deny(unsafe_code)]
 
@@ -24,6 +25,7 @@ mod attributes;
 mod file;
 mod ioctl;
 mod jobs;
+mod learner;
 mod metrics;
 mod params;
 mod readers;

@@ -24,4 +24,6 @@ plain_bytes! {
     Latency { timer, queue }
     Traffic { moves, events, bytes, reads, writes, ioctls, wakeups }
     Waiting { table, side, pid, reserved, waited_ns }
+    LearnerState { games, replacements, learning, reserved }
+    WeightsRequest { games, weights, count, reserved }
 }

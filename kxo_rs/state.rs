@@ -23,6 +23,7 @@ use kernel::workqueue::{new_work, Work};
 use crate::arena::Arena;
 use crate::engine::Side;
 use crate::jobs::Jobs;
+use crate::learner::Learner;
 use crate::metrics::Metrics;
 use crate::readers::Readers;
 use crate::referee::{Referee, Refusal, Setup, Table};
@@ -49,6 +50,8 @@ pub(crate) struct Kxo {
     /// Held during a `KXO_IOC_SEARCH`. It is only ever tried, never waited for.
     #[pin]
     pub(crate) ioctl_search: Mutex<()>,
+    #[pin]
+    pub(crate) learner: Learner,
     pub(crate) metrics: Metrics,
     loaded_at: Instant<Monotonic>,
     workers: usize,
@@ -103,6 +106,7 @@ impl Kxo {
             ],
             wait_queue <- kernel::new_poll_condvar!("kxo::wait_queue"),
             ioctl_search <- new_mutex!((), "kxo::ioctl_search"),
+            learner <- Learner::new()?,
             metrics: Metrics::new()?,
             loaded_at: Instant::now(),
             workers,

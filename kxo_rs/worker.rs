@@ -11,6 +11,7 @@ use kernel::workqueue::{impl_has_work, WorkItem};
 use crate::arena::Arena;
 use crate::engine::search::Search;
 use crate::engine::{Cell, Side};
+use crate::learner::learn;
 use crate::referee::Job;
 use crate::state::{Kxo, Phase, State, Worker};
 use crate::sys::cpu_clock::CpuClock;
@@ -49,6 +50,13 @@ impl WorkItem for Worker {
             state = kxo.change();
             now = state.now();
             hand_in(&mut state, job, found, now);
+            // It learns before it takes another job, so with one table no move misses a lesson.
+            if let Some(lesson) = state.referee.take_lesson() {
+                drop(state);
+                learn(&kxo, lesson, &mut clock);
+                state = kxo.change();
+                now = state.now();
+            }
             // With `tick_ms=0` the table is due again at once, and need not wait for a tick.
             queue_due_moves(&mut state, now);
         }
@@ -91,7 +99,9 @@ fn search(
 ) -> Found {
     kxo.metrics.queue_wait.record(queued_ns);
     let (mut found, began) = (Found::default(), clock.now());
-    let Some(mut search) = Search::new(&job.request, arena.lend()) else {
+    let policy = kxo.learner.policy(job);
+    let Some(mut search) = Search::with_weights(&job.request, arena.lend(), &kxo.learner, policy)
+    else {
         return found;
     };
     loop {

@@ -12,6 +12,7 @@
 mod audience;
 mod control;
 mod history;
+mod lesson;
 pub mod load;
 mod reserve;
 mod schedule;
@@ -25,6 +26,7 @@ use core::ops::DerefMut;
 
 pub use audience::{Audience, FileId, Recipients, Refusal};
 pub use history::History;
+pub use lesson::Lesson;
 pub use settings::{Setting, Settings};
 pub use table::{next_request, Table};
 
@@ -56,6 +58,7 @@ pub struct Job {
     pub request: Request,
     table: u8,
     ticket: u64,
+    self_play: bool,
 }
 
 impl Job {
@@ -67,6 +70,11 @@ impl Job {
     /// The side that is to move.
     pub fn side(&self) -> Side {
         self.request.position.to_move()
+    }
+
+    /// Whether the opponent is the same player.
+    pub fn is_self_play(&self) -> bool {
+        self.self_play
     }
 }
 
@@ -91,6 +99,7 @@ pub struct Referee<Tables, Games> {
     flags: u32,
     settings: Settings,
     last_ticket: u64,
+    lesson: Option<Lesson>,
 }
 
 impl<Tables, Games> Referee<Tables, Games>
@@ -124,6 +133,7 @@ where
             flags: setup.flags,
             settings: setup.settings,
             last_ticket: 0,
+            lesson: None,
         })
     }
 
@@ -163,6 +173,7 @@ where
                 request: table.request(self.seed),
                 table: index,
                 ticket: self.last_ticket,
+                self_play: table.is_self_play(),
             })
         }
     }
@@ -256,6 +267,7 @@ where
             Some(Outcome::Win(winner)) => table.event(Event::WIN, Some(winner), 0),
             Some(Outcome::Draw) => table.event(Event::DRAW, None, 0),
         };
+        self.lesson = table.lesson();
         let record = table.record();
         table.id = self.history.push(record);
         self.tally.count_game(&record);

@@ -2,7 +2,7 @@
 
 //! One table: its game, its seats, and what it is waiting for.
 
-use super::{FileId, Setting, Settings};
+use super::{FileId, Lesson, Setting, Settings};
 use crate::engine::search::Request;
 use crate::engine::{
     Cell, IllegalMove, MoveList, Outcome, PackedBoard, Player, Position, Rng, Rules, Side,
@@ -93,6 +93,24 @@ impl Table {
     /// The file that plays `side`, unless the kernel does.
     pub(super) fn owner(&self, side: Side) -> Option<FileId> {
         self.seats[side.index()].map(|sitter| sitter.file)
+    }
+
+    /// Whether one player has both sides, wherever it runs.
+    pub(super) fn is_self_play(&self) -> bool {
+        let [o, x] = Side::BOTH.map(|side| match self.seats[side.index()] {
+            Some(sitter) => sitter.player,
+            None => self.settings.player(side) as u8,
+        });
+        o == x
+    }
+
+    /// The game so far, if the built-in `rl` has a side. One in a seat does its own learning.
+    pub(super) fn lesson(&self) -> Option<Lesson> {
+        let is_rl = |side| self.owner(side).is_none() && self.settings.player(side) == Player::Rl;
+        Side::BOTH.into_iter().any(is_rl).then_some(Lesson {
+            rules: self.position.rules(),
+            moves: self.moves,
+        })
     }
 
     /// Until its first game, a table shows the settings that the game would get.

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::mem::{offset_of, size_of, size_of_val};
 use std::process::{Command, Stdio};
 
-use kxo_core::engine::{PackedBoard, Player, Side};
+use kxo_core::engine::{rl, PackedBoard, Player, Side};
 use kxo_core::referee::Setting;
 use kxo_core::uapi::{self, ioctl, Event, Game, TableState};
 
@@ -48,6 +48,8 @@ fn layouts() -> Facts {
     record!(kxo_latency = Latency: timer queue);
     record!(kxo_traffic = Traffic: moves events bytes reads writes ioctls wakeups);
     record!(kxo_waiting = Waiting: table side pid reserved waited_ns);
+    record!(kxo_learner = LearnerState: games replacements learning reserved);
+    record!(kxo_weights = WeightsRequest: games weights count reserved);
     facts
         .into_iter()
         .map(|(c, value)| (c, value as u64))
@@ -78,6 +80,8 @@ fn constants() -> Facts {
         IOC_GET_SETTINGS = ioctl::GET_SETTINGS, IOC_SET_SETTINGS = ioctl::SET_SETTINGS,
         IOC_STEP = ioctl::STEP, IOC_SEARCH = ioctl::SEARCH, IOC_PLAYER = ioctl::PLAYER,
         IOC_LATENCY = ioctl::LATENCY, IOC_TRAFFIC = ioctl::TRAFFIC, IOC_WAITING = ioctl::WAITING,
+        IOC_LEARNER = ioctl::LEARNER, IOC_GET_WEIGHTS = ioctl::GET_WEIGHTS,
+        IOC_SET_WEIGHTS = ioctl::SET_WEIGHTS, WEIGHT_COUNT = rl::WEIGHT_COUNT,
         IOC_START = ioctl::START,
         NO_CPU = uapi::PlayerStats::NO_CPU,
     }
@@ -150,5 +154,9 @@ fn the_ioctl_numbers_never_change() {
     assert_eq!(
         [PLAYER, LATENCY, TRAFFIC, WAITING],
         [0xc038b90b, 0x8040b90c, 0x8038b90d, 0xc018b90e]
+    );
+    assert_eq!(
+        [LEARNER, GET_WEIGHTS, SET_WEIGHTS],
+        [0x8020b910, 0xc020b911, 0x4020b912]
     );
 }

@@ -5,8 +5,8 @@
 use core::mem::size_of;
 
 use super::{
-    FlagChange, HistoryRequest, Latency, PlayerStats, SearchRequest, Seat, Settings, StartRequest,
-    Stats, TableState, Traffic, Waiting,
+    FlagChange, HistoryRequest, Latency, LearnerState, PlayerStats, SearchRequest, Seat, Settings,
+    StartRequest, Stats, TableState, Traffic, Waiting, WeightsRequest,
 };
 
 /// The byte that marks an ioctl as kxo's.
@@ -47,5 +47,11 @@ pub const LATENCY: u32 = encode::<Latency>(OUT, 12);
 pub const TRAFFIC: u32 = encode::<Traffic>(OUT, 13);
 /// Reads whose move a table waits for.
 pub const WAITING: u32 = encode::<Waiting>(IN | OUT, 14);
+/// Reads how far the learner has got.
+pub const LEARNER: u32 = encode::<LearnerState>(OUT, 16);
+/// Reads the learner's weights.
+pub const GET_WEIGHTS: u32 = encode::<WeightsRequest>(IN | OUT, 17);
+/// Replaces the learner's weights.
+pub const SET_WEIGHTS: u32 = encode::<WeightsRequest>(IN, 18);
 /// Reserves a table, and starts a game there.
 pub const START: u32 = encode::<StartRequest>(IN, 24);

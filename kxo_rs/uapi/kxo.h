@@ -201,6 +201,22 @@ struct kxo_waiting {
 	__u64 waited_ns;	/* since the TURN was sent */
 };
 
+struct kxo_learner {
+	__u64 games[2];		/* learnt from, with goal 3 and goal 4 */
+	__u64 replacements;	/* calls of KXO_IOC_SET_WEIGHTS that succeeded */
+	__u32 learning;		/* as in sysfs */
+	__u32 reserved;
+};
+
+#define KXO_WEIGHT_COUNT	78732
+
+struct kxo_weights {
+	__u64 games[2];		/* that the weights were learnt from */
+	__u64 weights;		/* in: the address of count __s16 */
+	__u32 count;		/* in: KXO_WEIGHT_COUNT */
+	__u32 reserved;
+};
+
 #define KXO_IOC_HISTORY		_IOWR(0xB9, 1, struct kxo_history)
 #define KXO_IOC_FLAGS		_IOW(0xB9, 2, struct kxo_flags)
 #define KXO_IOC_SIT		_IOW(0xB9, 3, struct kxo_seat)
@@ -215,6 +231,9 @@ struct kxo_waiting {
 #define KXO_IOC_LATENCY		_IOR(0xB9, 12, struct kxo_latency)
 #define KXO_IOC_TRAFFIC		_IOR(0xB9, 13, struct kxo_traffic)
 #define KXO_IOC_WAITING		_IOWR(0xB9, 14, struct kxo_waiting)
+#define KXO_IOC_LEARNER		_IOR(0xB9, 16, struct kxo_learner)
+#define KXO_IOC_GET_WEIGHTS	_IOWR(0xB9, 17, struct kxo_weights)
+#define KXO_IOC_SET_WEIGHTS	_IOW(0xB9, 18, struct kxo_weights)
 #define KXO_IOC_START		_IOW(0xB9, 24, struct kxo_start)
 
 #endif /* _UAPI_KXO_H */

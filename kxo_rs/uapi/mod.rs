@@ -8,11 +8,13 @@
 mod event;
 mod figures;
 pub mod ioctl;
+mod learner;
 mod records;
 pub mod text;
 
 pub use event::Event;
 pub use figures::{Delays, Latency, PlayerStats, Traffic};
+pub use learner::{LearnerState, WeightsRequest};
 pub use records::{
     FlagChange, Game, HistoryRequest, SearchRequest, Seat, Settings, StartRequest, Stats,
     TableState, Waiting,

@@ -10,6 +10,7 @@ use std::fmt::Debug;
 use std::fs::{self, File, OpenOptions};
 use std::os::unix::fs::FileExt;
 
+use kxo_core::engine::rl::WEIGHT_COUNT;
 use kxo_core::engine::search::Request;
 use kxo_core::engine::{Player, Position, Rules, Side};
 use kxo_core::referee::Setting;
@@ -241,6 +242,31 @@ fn every_ioctl_fails_cleanly_at_every_step() {
         seed: 1,
     };
     fail_each(|| errno(device.search(&request)), drop);
+}
+
+#[test]
+fn weights_are_replaced_in_mid_game_whole_or_not_at_all() {
+    let _module = Loaded::new("tick_ms=1 player_o=rl player_x=rl seed=1");
+    let device = open();
+    let (ones, copy) = ([1; WEIGHT_COUNT], RefCell::new([7; WEIGHT_COUNT]));
+    let failures = fail_each(
+        || errno(device.set_weights(&ones, [1, 1])),
+        |result| {
+            // The games have goal 3, so only the load changes the weights of goal 4.
+            let [_, games] = device.get_weights(&mut copy.borrow_mut()).unwrap();
+            let expected = i16::from(result.is_ok());
+            assert_eq!(games, expected as u64);
+            assert!(copy.borrow()[WEIGHT_COUNT / 2..]
+                .iter()
+                .all(|&w| w == expected));
+            device.set_weights(&[0; WEIGHT_COUNT], [0, 0]).unwrap();
+        },
+    );
+    // At least the copies of the record and of the weights.
+    assert!(failures >= 2);
+    fail_each(|| errno(device.get_weights(&mut copy.borrow_mut())), drop);
+    fail_each(|| errno(device.learner()), drop);
+    wait_for_games(number("games") + 1);
 }
 
 #[test]

@@ -51,6 +51,9 @@ pub fn wait_for_games(count: u64) {
 pub const LONGEST_SEARCHES: &str =
     "tick_ms=0 goal=4 opening=0 player_o=uct player_x=uct mcts_iterations=1000000";
 
+/// The parameters for `rl` against itself, flat out.
+pub const SELF_PLAY: &str = "tick_ms=0 player_o=rl player_x=rl";
+
 /// The figures of `uct`, the one player whose searches outlast a slice.
 #[track_caller]
 pub fn uct(device: &Device) -> PlayerStats {

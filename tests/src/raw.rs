@@ -31,6 +31,9 @@ pub const COMMANDS: &[u32] = &[
     ioctl::LATENCY,
     ioctl::TRAFFIC,
     ioctl::WAITING,
+    ioctl::LEARNER,
+    ioctl::GET_WEIGHTS,
+    ioctl::SET_WEIGHTS,
     ioctl::START,
 ];
 

@@ -42,7 +42,7 @@ pub fn set(name: &str, text: &str) {
 }
 
 /// The files that can be written.
-pub const WRITABLE: [&str; 12] = [
+pub const WRITABLE: [&str; 13] = [
     "flags",
     "display",
     "resume",
@@ -55,15 +55,17 @@ pub const WRITABLE: [&str; 12] = [
     "player_x",
     "mcts_iterations",
     "negamax_depth",
+    "learning",
 ];
 
 /// The files that can only be read.
-pub const READ_ONLY: [&str; 11] = [
+pub const READ_ONLY: [&str; 12] = [
     "board",
     "boards",
     "load_mcts",
     "load_negamax",
     "load_uct",
+    "load_rl",
     "games",
     "wins_o",
     "wins_x",
@@ -73,6 +75,6 @@ pub const READ_ONLY: [&str; 11] = [
 ];
 
 /// The values of all the files that can be written.
-pub fn controls() -> [String; 12] {
+pub fn controls() -> [String; 13] {
     WRITABLE.map(get)
 }

@@ -7,6 +7,7 @@ mod crowd;
 mod monkey;
 mod races;
 mod reloads;
+mod weights;
 
 use std::env;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -5,6 +5,7 @@
 use std::time::Duration;
 use std::{fs, thread};
 
+use kxo_core::engine::rl::WEIGHT_COUNT;
 use kxo_core::engine::Rng;
 use kxo_core::uapi::{ioctl, Event, HISTORY_GAMES};
 use kxo_device::module::Loaded;
@@ -28,6 +29,7 @@ const TEXTS: &[&str] = &[
     "mcts",
     "negamax",
     "uct",
+    "rl",
     "1 1 0",
     "-1",
     "0x",
@@ -53,8 +55,14 @@ fn random_ioctl(device: &Device, rng: &mut Rng, scratch: &mut [u8]) -> Result<()
         let games = any(rng, &[good, good + 1, 0, raw::KERNEL]) as u64;
         [record[2], record[3]] = [games as u32, (games >> 32) as u32];
     }
+    if matches!(command, ioctl::GET_WEIGHTS | ioctl::SET_WEIGHTS) {
+        let good = scratch.as_mut_ptr().expose_provenance();
+        let weights = any(rng, &[good, good + 1, 0, raw::KERNEL]) as u64;
+        [record[4], record[5]] = [weights as u32, (weights >> 32) as u32];
+        record[6] = any(rng, &[record[6], WEIGHT_COUNT as u32]);
+    }
     // SAFETY: `record` is larger than any argument. The only address in it is unmapped, or is in
-    // `scratch` with room for the whole history.
+    // `scratch` with room for the whole history or all the weights.
     unsafe {
         match rng.below(8) {
             0 => raw::ioctl_at(device, command, any(rng, &[0, raw::UNMAPPED, raw::KERNEL])),
@@ -111,7 +119,7 @@ pub fn random_call(device: &Device, rng: &mut Rng, scratch: &mut [u8]) {
 
 /// Room for anything that a call can write.
 pub fn scratch() -> Vec<u8> {
-    vec![0; HISTORY_GAMES * 32 + 8]
+    vec![0; (HISTORY_GAMES * 32).max(WEIGHT_COUNT * 2) + 8]
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod access;
 mod events;
 mod history;
 mod ioctls;
+mod learning;
 mod lifecycle;
 mod loads;
 mod measuring;

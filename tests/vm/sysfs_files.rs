@@ -55,7 +55,7 @@ fn the_files_and_their_modes_are_as_documented() {
 #[test]
 fn defaults() {
     let _module = Loaded::new("");
-    let expected = "0x3|1|1|0|1 1 0|250|3|3|mcts|negamax|100000|16";
+    let expected = "0x3|1|1|0|1 1 0|250|3|3|mcts|negamax|100000|16|1";
     assert_eq!(controls().join("|"), expected);
     assert_eq!(get("tables"), "1");
     assert_ne!(number("seed"), 0);

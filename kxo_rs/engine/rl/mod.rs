@@ -72,6 +72,17 @@ pub enum Policy {
     Exploring,
 }
 
+impl Policy {
+    /// It explores only while it learns, and only against itself.
+    pub const fn new(learning: bool, self_play: bool) -> Self {
+        if learning && self_play {
+            Self::Exploring
+        } else {
+            Self::Greedy
+        }
+    }
+}
+
 /// Where `rules` is in [`GAMES`], if it is there.
 pub fn game_index(rules: Rules) -> Option<usize> {
     GAMES.iter().position(|&game| game == rules)

@@ -10,11 +10,13 @@ use std::path::Path;
 use std::ptr;
 use std::time::Duration;
 
+use kxo_core::engine::rl::WEIGHT_COUNT;
 use kxo_core::engine::search::Request;
 use kxo_core::engine::{PackedBoard, Side};
 use kxo_core::uapi::{
-    ioctl, Event, FlagChange, Game, HistoryRequest, Latency, PlayerStats, SearchRequest, Seat,
-    Settings, StartRequest, Stats, TableState, Traffic, Waiting, FIFO_EVENTS, HISTORY_GAMES,
+    ioctl, Event, FlagChange, Game, HistoryRequest, Latency, LearnerState, PlayerStats,
+    SearchRequest, Seat, Settings, StartRequest, Stats, TableState, Traffic, Waiting,
+    WeightsRequest, FIFO_EVENTS, HISTORY_GAMES,
 };
 use nix::errno::Errno;
 use nix::poll::{poll, PollFd, PollFlags, PollTimeout};
@@ -170,6 +172,27 @@ impl Device {
         unsafe { self.ioctl(ioctl::TRAFFIC, Traffic::default()) }
     }
 
+    /// How far `rl` has got.
+    pub fn learner(&self) -> io::Result<LearnerState> {
+        // SAFETY: LEARNER takes this record.
+        unsafe { self.ioctl(ioctl::LEARNER, LearnerState::default()) }
+    }
+
+    /// Reads the weights of `rl`, and returns how many games of each goal they were learnt from.
+    pub fn get_weights(&self, weights: &mut [i16; WEIGHT_COUNT]) -> io::Result<[u64; 2]> {
+        let request = weights_request(weights.as_mut_ptr(), [0; 2]);
+        // SAFETY: GET_WEIGHTS takes this record, and writes `count` weights to the address in it,
+        // where `weights` has that many.
+        Ok(unsafe { self.ioctl(ioctl::GET_WEIGHTS, request) }?.games)
+    }
+
+    /// Replaces the weights of `rl`, and its counts of games.
+    pub fn set_weights(&self, weights: &[i16; WEIGHT_COUNT], games: [u64; 2]) -> io::Result<()> {
+        let request = weights_request(weights.as_ptr(), games);
+        // SAFETY: SET_WEIGHTS takes this record, and only reads from the address in it.
+        unsafe { self.ioctl(ioctl::SET_WEIGHTS, request) }.map(drop)
+    }
+
     /// The settings.
     pub fn settings(&self) -> io::Result<Settings> {
         // SAFETY: GET_SETTINGS takes this record.
@@ -227,6 +250,15 @@ impl Device {
 impl AsFd for Device {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
+    }
+}
+
+fn weights_request(weights: *const i16, games: [u64; 2]) -> WeightsRequest {
+    WeightsRequest {
+        games,
+        weights: weights.expose_provenance() as u64,
+        count: WEIGHT_COUNT as u32,
+        reserved: 0,
     }
 }
 

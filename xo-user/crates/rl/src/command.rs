@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use kxo_common::args::{number, SeedArg};
 use kxo_common::{interrupt, Progress};
 use kxo_core::engine::rl::GAMES;
 use kxo_core::engine::Rules;
+use kxo_device::Device;
 
 use crate::{Learner, TestSet};
 
@@ -24,7 +25,9 @@ const SCORED_POSITIONS: usize = 10_000;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   xo-user rl train my.rl          100,000 games against itself, without the module
-  xo-user rl score my.rl          how well it plays now")]
+  xo-user rl score my.rl          how well it plays now
+  sudo xo-user rl load my.rl      let the module play by those weights
+  xo-user rl save my.rl           keep what the module has learnt, before rmmod")]
 pub struct Args {
     #[command(subcommand)]
     action: Action,
@@ -32,6 +35,18 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Action {
+    /// Write the module's weights to a file
+    Save {
+        /// The weights file
+        file: PathBuf,
+    },
+    /// Replace the module's weights with those of a file
+    Load {
+        /// The weights file
+        file: PathBuf,
+    },
+    /// Make the module forget all that it has learnt
+    Reset,
     /// Play games against itself, without the module
     ///
     /// It goes on from FILE if that exists. Ctrl-C saves what it has learnt so far.
@@ -54,8 +69,8 @@ enum Action {
     /// The solver judges its move in 10,000 fixed positions. In each, some move turns a win into
     /// less, or a draw into a loss.
     Score {
-        /// The weights file
-        file: PathBuf,
+        /// The weights file [default: the module's weights]
+        file: Option<PathBuf>,
         /// Stones in a row that win, 3 or 4 [default: both]
         #[arg(long, value_name = "K")]
         #[arg(value_parser = number(3..=4u8), allow_negative_numbers = true)]
@@ -66,6 +81,9 @@ enum Action {
 /// Runs `xo-user rl`.
 pub fn run(args: Args) -> Result<ExitCode> {
     match args.action {
+        Action::Save { file } => read_module()?.save(&file)?,
+        Action::Load { file } => write_module(&Learner::load(&file)?)?,
+        Action::Reset => write_module(&Learner::default())?,
         Action::Train {
             games,
             goal,
@@ -78,9 +96,21 @@ pub fn run(args: Args) -> Result<ExitCode> {
                 let _ = writeln!(interrupt::stderr(), "xo-user: {error:#}");
             });
         }
-        Action::Score { file, goal } => score(&Learner::load(&file)?, goal)?,
+        Action::Score { file, goal } => {
+            let learner = file.as_deref().map_or_else(read_module, Learner::load)?;
+            score(&learner, goal)?;
+        }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn read_module() -> Result<Learner> {
+    Learner::from_module(&Device::open_read_only()?).context("cannot read the module's weights")
+}
+
+fn write_module(learner: &Learner) -> Result<()> {
+    let written = learner.put_in_module(&Device::open()?);
+    written.context("cannot replace the module's weights")
 }
 
 fn train(file: &Path, rules: Rules, games: u64, seed: u64) -> Result<()> {

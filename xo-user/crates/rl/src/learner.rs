@@ -2,13 +2,14 @@
 
 //! A learner that owns its weights.
 
-use std::fmt;
+use std::{fmt, io};
 
 use kxo_common::args::UsageError;
 use kxo_core::engine::rl::{self, Policy, GAMES, WEIGHT_COUNT};
 use kxo_core::engine::{Cell, MoveList, PackedBoard, Player, Position, Rng, Rules, Side};
 use kxo_core::referee::{next_request, Settings};
 use kxo_core::uapi::TableState;
+use kxo_device::Device;
 
 /// All that `rl` has learnt, for both goals. The default is untrained.
 #[derive(Clone, PartialEq, Eq)]
@@ -35,6 +36,18 @@ impl fmt::Debug for Learner {
 }
 
 impl Learner {
+    /// A copy of the module's learner.
+    pub fn from_module(device: &Device) -> io::Result<Self> {
+        let mut learner = Self::default();
+        learner.games = device.get_weights(&mut learner.weights)?;
+        Ok(learner)
+    }
+
+    /// Replaces the module's learner with this one. The device must be open for writing.
+    pub fn put_in_module(&self, device: &Device) -> io::Result<()> {
+        device.set_weights(&self.weights, self.games)
+    }
+
     /// How many games under these rules it has learnt from.
     pub fn games(&self, rules: Rules) -> u64 {
         rl::game_index(rules).map_or(0, |game| self.games[game])
