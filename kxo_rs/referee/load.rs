@@ -2,7 +2,7 @@
 
 //! Load averages in fixed point, decayed as `/proc/loadavg` is.
 //!
-//! `Documentation/tour.md` derives the constants and the error bound.
+//! `Documentation/measuring.md` derives the constants and the error bound.
 
 use core::fmt;
 

@@ -128,7 +128,7 @@ class Direct(EitherRunner, ScriptTest):
         traced = events(self.succeeds(VM, "scripts/trace-move"))
         tour = events((ROOT / "Documentation/tour.md").read_text())
         self.assertEqual(list(dict.fromkeys(traced)), tour)
-        self.assertEqual(len(tour), 6)
+        self.assertEqual(len(tour), 5)
 
     def test_a_bad_option_is_named(self):
         self.fails(VM, "--debgu", saying=["unknown option '--debgu'"])
