@@ -9,7 +9,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use kxo_device::module::Loaded;
-use kxo_testing::pty::{Pty, CTRL_R, DOWN, RIGHT};
+use kxo_testing::pty::{Pty, CTRL_R, END};
 use svg::Film;
 
 const COLUMNS: u16 = 80;
@@ -18,29 +18,34 @@ const FRAME: Duration = Duration::from_millis(125);
 
 /// Keys, the caption under the screen, and how many frames to record after them.
 const SCRIPT: &[(&str, &str, u32)] = &[
-    ("", "MCTS and negamax play inside the kernel", 44),
     (
-        CTRL_R,
-        "Ctrl-R moves the AIs into the client, in mid-game",
+        "",
+        "mcts and negamax play inside the kernel, in microseconds",
         28,
     ),
-    (CTRL_R, "Ctrl-R again hands them back", 12),
+    (
+        "ooo",
+        "o three times chooses uct, which works for every move",
+        24,
+    ),
+    ("++", "+ speeds the games up, and the load climbs", 96),
+    (
+        CTRL_R,
+        "Ctrl-R moves the AIs, and their load, into the client",
+        72,
+    ),
+    (CTRL_R, "Ctrl-R again hands them back", 20),
+    ("c", "c charts each player's work", 24),
     ("h", "h lists the module's games", 8),
-    (DOWN, "h lists the module's games", 6),
     ("\r", "A replay shows what each move was worth", 5),
-    (RIGHT, "A replay shows what each move was worth", 4),
-    (RIGHT, "A replay shows what each move was worth", 4),
-    (RIGHT, "A replay shows what each move was worth", 4),
-    (RIGHT, "A replay shows what each move was worth", 4),
-    (RIGHT, "A replay shows what each move was worth", 10),
-    ("c", "c charts each engine's work", 24),
+    (END, "A replay shows what each move was worth", 16),
 ];
 
 fn main() {
     let _module = Loaded::new("seed=1");
     let mut pty = Pty::spawn(Command::new("xo-user"), COLUMNS, ROWS);
-    // The charts need a past, and a viewer that doesn't animate shows only the first frame.
-    pty.wait_until("ten games", |pty| pty.number_after("Score · ") >= Some(10));
+    // The loads need a past, and a viewer that doesn't animate shows only the first frame.
+    pty.wait_until("four games", |pty| pty.number_after("Score · ") >= Some(4));
     pty.wait_for(" won");
 
     let mut film = Film::new(COLUMNS, ROWS);

@@ -56,6 +56,8 @@ pub struct Standing {
     pub outcome: Option<Outcome>,
     /// Why nobody can move in an unfinished game.
     pub held_up: Option<&'static str>,
+    /// The other program, once it has owed its move for a second.
+    pub late_opponent: Option<String>,
     pub score: Score,
 }
 

@@ -66,6 +66,7 @@ impl Game for LocalGame {
             last: self.moves.last().map(|&(cell, _)| cell),
             outcome: position.outcome(),
             held_up: None,
+            late_opponent: None,
             score: self.earlier_games.with(position.outcome(), you),
         }
     }

@@ -204,9 +204,9 @@ fn standing(session: &Session, index: u8, you: Side, score: Score) -> Result<Sta
             _ if 16 - position.empty_cells().len() < state.settings.opening => {
                 Some("Random opening")
             }
-            _ if session.waits_for(table).is_some() => Some("Waiting for the other program"),
             _ => None,
         },
+        late_opponent: table.waits_for.as_ref().map(|seat| seat.owner.clone()),
         score,
     })
 }
@@ -276,6 +276,7 @@ mod tests {
             last: None,
             outcome: None,
             held_up: None,
+            late_opponent: None,
             score: Score::default(),
         }
     }

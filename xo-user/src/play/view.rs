@@ -39,10 +39,11 @@ impl Play {
             false => &standing.opponent,
         });
         let mut status = versus(players);
-        status.extend([
-            Span::styled(" · ", MUTED),
-            format!("{} in a row", rules.goal()).into(),
-        ]);
+        let remark = match &standing.late_opponent {
+            Some(opponent) => format!("waits for {opponent}"),
+            None => format!("{} in a row", rules.goal()),
+        };
+        status.extend([Span::styled(" · ", MUTED), remark.into()]);
         let keys = &KEYS[usize::from(!self.game.can_undo())..];
         let page = Page {
             title: &standing.title,

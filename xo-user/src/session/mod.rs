@@ -18,7 +18,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 use kxo_core::engine::{Cell, Side};
 use kxo_core::referee::next_request;
-use kxo_core::uapi::{Event, Settings, Stats, TableState, DISPLAY, PLAYER_OTHER, RESUME};
+use kxo_core::uapi::{Event, Settings, Stats, TableState, PLAYER_OTHER};
 use kxo_terminal::event_loop::Wake;
 
 use crate::ai::{Ais, Pending};
@@ -83,13 +83,13 @@ impl Session {
                 self.flags = event.board;
                 self.settings = self.source.settings()?;
                 for table in &mut self.tables {
-                    (table.confirmed, table.waiting_since) = (false, now);
+                    (table.confirmed, table.waits_for) = (false, None);
                 }
             }
             Event::SYNC | Event::MOVE | Event::WIN | Event::DRAW => {
                 let table = &mut self.tables[usize::from(event.table)];
                 table.apply(event, self.settings);
-                table.waiting_since = now;
+                (table.changed_at, table.waits_for) = (now, None);
             }
             _ => {}
         }
@@ -109,21 +109,33 @@ impl Session {
     /// Fetches what a screen needs besides events, for the tables that it has `shown`. Each thing
     /// is fetched at most once a second. Tells whether there are new [`stats`](Self::stats).
     pub fn refresh(&mut self, shown: Range<usize>) -> Result<bool> {
-        let second = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs();
+        let second = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_secs();
         let new_second = mem::replace(&mut self.stats_second, second) != second;
         if new_second {
             self.stats = self.source.stats()?;
         }
-        // No event tells of other programs' seats. While there can be any, the tables take turns
-        // to be asked, and a table that stands still is always asked.
-        let in_turn = shown.start + second as usize % shown.len().max(1);
+        // No event tells of other programs' seats, so while there can be any, the tables take
+        // turns to be asked.
         let shared = self.stats.open_files > 1;
+        let in_turn = shown.start + second as usize % shown.len().max(1);
         for index in shown {
             let table = &self.tables[index];
-            let check_seats = table.state.seat.contains(&TableState::SEAT_TAKEN) && !shared
-                || shared && (index == in_turn || self.is_overdue(table));
-            if check_seats && new_second || !table.confirmed && !table.was_asked_within(SECOND) {
+            let seats_in_doubt = match shared {
+                true => index == in_turn,
+                false => table.state.seat.contains(&TableState::SEAT_TAKEN),
+            };
+            if seats_in_doubt && new_second || !table.confirmed && !table.was_asked_within(SECOND) {
                 self.mend(index as u8)?;
+            }
+        }
+        if new_second {
+            let overdue = Duration::from_millis(self.settings.tick_ms.into()) + SECOND;
+            for (index, table) in (0..=u8::MAX).zip(&mut self.tables) {
+                let stands_still = shared && table.changed_at.elapsed() > overdue;
+                table.waits_for = stands_still.then(|| self.source.late_seat(index)).flatten();
             }
         }
         Ok(new_second)
@@ -132,23 +144,6 @@ impl Session {
     fn mend(&mut self, table: u8) -> Result<()> {
         self.tables[usize::from(table)].mend(self.source.table(table)?);
         Ok(())
-    }
-
-    /// Whether the table should have moved over a second ago.
-    fn is_overdue(&self, table: &Table) -> bool {
-        let tick = Duration::from_millis(self.settings.tick_ms.into());
-        self.flags & (DISPLAY | RESUME) == DISPLAY | RESUME
-            && table.to_move().is_some()
-            && table.waiting_since.elapsed() > tick + SECOND
-    }
-
-    /// The side whose move is overdue, if another program has its seat.
-    pub fn waits_for(&self, table: &Table) -> Option<Side> {
-        let taken = |side: &Side| table.state.seat[side.index()] == TableState::SEAT_TAKEN;
-        table
-            .to_move()
-            .filter(taken)
-            .filter(|_| self.is_overdue(table))
     }
 
     /// How many of the module's seats our AIs have.
@@ -162,9 +157,10 @@ impl Session {
     /// nothing needs to be carried over when the AIs change places.
     pub fn take_seats(&mut self) -> Result<()> {
         for table in (0..=u8::MAX).take(self.tables.len()) {
-            let players = self.tables[usize::from(table)].state.settings.player;
             for side in Side::BOTH {
-                let sat = self.source.sit(table, side, players[side.index()] as u8);
+                let sat = self
+                    .source
+                    .sit(table, side, self.settings.player[side.index()] as u8);
                 if accepted(sat, ErrorKind::ResourceBusy)? {
                     self.seats.push((table, side));
                 }

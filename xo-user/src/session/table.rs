@@ -12,13 +12,16 @@ use kxo_core::engine::{Cell, MoveList, PackedBoard, Position, Side};
 use kxo_core::uapi::{Event, Settings, TableState, NOBODY};
 
 use crate::record::{moves, side};
+use crate::source::LateSeat;
 
 pub struct Table {
     pub state: TableState,
     /// Whether the details are known to belong to the board.
     pub confirmed: bool,
-    /// When the table last had a reason to start waiting for a tick.
-    pub waiting_since: Instant,
+    /// When its last event came.
+    pub changed_at: Instant,
+    /// The other program that keeps it standing still.
+    pub waits_for: Option<LateSeat>,
     /// When the details were last asked for.
     asked_at: Option<Instant>,
 }
@@ -33,7 +36,8 @@ impl Table {
                 ..TableState::default()
             },
             confirmed: false,
-            waiting_since: Instant::now(),
+            changed_at: Instant::now(),
+            waits_for: None,
             asked_at: None,
         }
     }

@@ -4,6 +4,7 @@
 
 use kxo_core::engine::Player;
 use kxo_core::referee::{Setting, Settings};
+use kxo_core::uapi::{DISPLAY, RESUME};
 
 use super::*;
 use crate::record::moves;

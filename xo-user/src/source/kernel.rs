@@ -2,15 +2,16 @@
 
 //! The module as a source of games.
 
-use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use std::{fs, io, process};
 
 use kxo_core::engine::Side;
 use kxo_core::uapi::{Event, Game, PlayerStats, Settings, Stats, TableState};
 use kxo_device::Device;
+use kxo_terminal::printable;
 
-use super::Source;
+use super::{LateSeat, Source};
 
 impl Source for Device {
     fn is_module(&self) -> bool {
@@ -31,6 +32,16 @@ impl Source for Device {
 
     fn table(&self, table: u8) -> io::Result<TableState> {
         Device::table(self, table)
+    }
+
+    fn late_seat(&self, table: u8) -> Option<LateSeat> {
+        let waiting = self.waiting(table).ok()?;
+        let side = Side::from_number(waiting.side)?;
+        let late = Duration::from_nanos(waiting.waited_ns) > Duration::from_secs(1);
+        (late && waiting.pid != process::id()).then(|| LateSeat {
+            side,
+            owner: describe(waiting.pid).unwrap_or("another program".to_owned()),
+        })
     }
 
     fn stats(&self) -> io::Result<Stats> {
@@ -72,4 +83,16 @@ impl Source for Device {
     fn play(&mut self, answer: Event) -> io::Result<()> {
         Device::play(self, answer)
     }
+}
+
+/// A process's name and state. `/proc/PID/stat` starts with `PID (NAME) STATE`.
+fn describe(pid: u32) -> Option<String> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
+    let stopped = if rest.starts_with(['T', 't']) {
+        ", stopped"
+    } else {
+        ""
+    };
+    Some(format!("{} (pid {pid}{stopped})", printable(name)))
 }

@@ -16,6 +16,13 @@ use kxo_core::uapi::{Event, Game, PlayerStats, Settings, Stats, TableState, HIST
 pub use args::SourceArgs;
 pub use local::Local;
 
+/// A seat whose owner has owed a move for over a second.
+pub struct LateSeat {
+    pub side: Side,
+    /// Such as `xo-user (pid 812, stopped)`.
+    pub owner: String,
+}
+
 /// The interface of `/dev/kxo`, as `Documentation/abi.md` describes it. Nothing here blocks.
 pub trait Source {
     /// Whether this is the module, which has players of its own for the free seats.
@@ -32,6 +39,11 @@ pub trait Source {
 
     /// A table's game so far.
     fn table(&self, table: u8) -> io::Result<TableState>;
+
+    /// The seat of another program, if the table stands still for one.
+    fn late_seat(&self, _table: u8) -> Option<LateSeat> {
+        None
+    }
 
     /// The counters, the loads and the flags.
     fn stats(&self) -> io::Result<Stats>;

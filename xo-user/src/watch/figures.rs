@@ -141,7 +141,8 @@ fn read(session: &Session, number: u8) -> [PlayerStats; 2] {
 
 fn between((then, older): &Reading, (now, newer): &Reading, places: &[Place]) -> Sample {
     let growth = |count: fn(&PlayerStats) -> u64| -> u64 {
-        let growth = |&place| count(&newer[place as usize]) - count(&older[place as usize]);
+        let growth =
+            |&place| count(&newer[place as usize]).saturating_sub(count(&older[place as usize]));
         places.iter().map(growth).sum()
     };
     let busy_ns = growth(|stats| stats.search_ns);

@@ -13,7 +13,7 @@ use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{BorderType, Paragraph, Widget, Wrap};
 
 use crate::record::{moves, player_name, result_name};
-use crate::session::Session;
+use crate::session::Table;
 use crate::widgets::board::{Board, Geometry};
 use crate::widgets::{centered, panel, side_style, versus};
 
@@ -33,15 +33,14 @@ pub struct TableView {
 }
 
 impl TableView {
-    pub fn new(session: &Session, index: usize) -> Result<Self> {
-        let table = &session.tables[index];
+    pub fn new(table: &Table) -> Result<Self> {
         Ok(Self {
-            index,
+            index: table.state.table as usize,
             number: table.state.number,
             board: Board::new(table.position()?, table.last_move()),
             moves: moves(&table.state.game).collect(),
             in_progress: table.to_move().is_some(),
-            waits_for: session.waits_for(table),
+            waits_for: table.waits_for.as_ref().map(|seat| seat.side),
             players: table.players().map(player_name),
         })
     }

@@ -22,6 +22,7 @@ use super::{charts, loads, score};
 use crate::record::player_name;
 use crate::review::Review;
 use crate::session::Session;
+use crate::source::LateSeat;
 use crate::widgets::help::{Help, KeyHelp};
 use crate::widgets::page::{Notice, Page};
 use crate::widgets::{centered, moved, versus};
@@ -123,8 +124,7 @@ impl View {
         let page = Page {
             title: &self.title(scene, buffer.area.width >= 72),
             clock: &scene.clock,
-            status: status
-                .unwrap_or_else(|| status_line(scene.session, self.shown(), buffer.area.width)),
+            status: status.unwrap_or_else(|| status_line(scene.session, buffer.area.width)),
             keys,
             notice: self.notice.text(),
         };
@@ -182,7 +182,7 @@ impl View {
             text.render(centered(plan.area, u16::MAX, 3), buffer);
         }
         for (index, slot) in self.shown().zip(plan.slots()).filter(|_| !hidden) {
-            let table = TableView::new(scene.session, index)?;
+            let table = TableView::new(&scene.session.tables[index])?;
             let selected = index == self.selected;
             match plan.panels {
                 true => {
@@ -213,15 +213,19 @@ impl View {
 }
 
 /// What the games are doing, then as many of the settings as fit.
-fn status_line(session: &Session, mut shown: Range<usize>, width: u16) -> Line<'static> {
+fn status_line(session: &Session, width: u16) -> Line<'static> {
     let (flags, settings) = (session.flags, session.settings);
-    let waiting = shown.find_map(|index| {
-        let side = session.waits_for(&session.tables[index])?;
-        let text = format!("table {index} waits for another program's {side}");
-        Some(Span::styled(text, RED.bold()))
-    });
+    let waiting = session
+        .tables
+        .iter()
+        .enumerate()
+        .find_map(|(index, table)| {
+            let LateSeat { side, owner } = table.waits_for.as_ref()?;
+            Some(format!("table {index} waits for {side}: {owner}"))
+        });
     let mut line = Line::from(match (flags & RESUME != 0, flags & END != 0) {
-        (true, false) => waiting.unwrap_or(Span::styled("running", GREEN)),
+        (true, _) if waiting.is_some() => Span::styled(waiting.unwrap_or_default(), RED.bold()),
+        (true, false) => Span::styled("running", GREEN),
         (true, true) => Span::styled("no new games", RED.bold()),
         (false, false) => Span::styled("frozen", RED.bold()),
         (false, true) => Span::styled("frozen, no new games", RED.bold()),

@@ -41,6 +41,8 @@ fn a_stale_example_is_noticed() {
     for stale in ["a b d\nz", "a b c", "a b c\nz\nmore", ""] {
         assert!(!console::matches("a ... c\n...\nz", stale), "{stale}");
     }
+    let shape = console::without_figures;
+    assert_eq!(shape("uct   4.2µs  cpu_ns=17 0,-"), "uct # cpu_ns=# #,-\n");
 }
 
 #[test]

@@ -3,20 +3,21 @@
 //! Every full-screen command on real terminals: whatever they send, whatever their size or kind,
 //! and however the command ends.
 
-use std::fs::{self, File};
+use std::ops::ControlFlow;
 use std::os::fd::AsFd;
-use std::os::unix::fs::OpenOptionsExt;
 use std::process::Command;
-use std::time::Duration;
-use std::{env, thread};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
 
-use kxo_terminal::{Mouse, Screen};
+use anyhow::Result;
+use kxo_terminal::event_loop::{self, App, Update, Wake};
+use kxo_terminal::{Key, Mouse, Screen};
 use kxo_testing::pty::*;
 use kxo_testing::{wait_until, Program};
-use nix::fcntl::OFlag;
 use nix::poll::{poll, PollFd, PollFlags};
 use nix::sys::signal::Signal;
 use nix::sys::termios::{tcflow, tcgetattr, FlowArg, LocalFlags};
+use ratatui::buffer::Buffer;
 
 use crate::XO_USER;
 
@@ -66,13 +67,6 @@ fn repaint(pty: &mut Pty) {
 fn quit(mut pty: Pty) {
     pty.send("q");
     assert!(pty.wait_exit().success() && pty.is_restored());
-}
-
-/// The program's terminal, as another program would open it.
-fn terminal_of(pty: &Pty) -> File {
-    let mut options = File::options();
-    options.write(true).custom_flags(OFlag::O_NOCTTY.bits());
-    options.open(format!("/proc/{}/fd/1", pty.pid())).unwrap()
 }
 
 #[test]
@@ -152,7 +146,7 @@ fn an_arrow_may_arrive_in_two_parts() {
 #[test]
 fn ctrl_l_paints_over_another_programs_output() {
     for mut pty in every_screen() {
-        nix::unistd::write(terminal_of(&pty), b"\x1b[1;30HBroadcast\x1b[5;9r\x1b[31m").unwrap();
+        nix::unistd::write(pty.terminal(), b"\x1b[1;30HBroadcast\x1b[5;9r\x1b[31m").unwrap();
         pty.wait_for("Broadcast");
         repaint(&mut pty);
         assert!(!pty.text().contains("Broadcast"));
@@ -184,7 +178,7 @@ fn after_sigstop_it_takes_the_terminal_again() {
         pty.signal(Signal::SIGSTOP);
         // This is what a shell does when it gets the terminal back.
         let mut stty = Program("stty").command("sane");
-        assert!(stty.stdin(terminal_of(&pty)).status().unwrap().success());
+        assert!(stty.stdin(pty.terminal()).status().unwrap().success());
         let before = count(&pty, FRESH_START);
         pty.signal(Signal::SIGCONT);
         pty.wait_until("a repaint", |pty| count(pty, FRESH_START) > before);
@@ -195,7 +189,7 @@ fn after_sigstop_it_takes_the_terminal_again() {
 #[test]
 fn a_stalled_terminal_holds_up_no_signal() {
     for mut pty in every_screen() {
-        let terminal = terminal_of(&pty);
+        let terminal = pty.terminal();
         tcflow(&terminal, FlowArg::TCOOFF).unwrap();
         // A new size makes it write, and it takes that signal before this one is sent.
         pty.resize(81, 25);
@@ -217,7 +211,7 @@ fn a_stalled_terminal_holds_up_no_signal() {
 #[test]
 fn a_stalled_terminal_gets_the_present_picture_when_it_recovers() {
     let mut pty = shell("-c", "exec xo-user --user --tick-ms 1");
-    let terminal = terminal_of(&pty);
+    let terminal = pty.terminal();
     tcflow(&terminal, FlowArg::TCOOFF).unwrap();
     pty.send("\x0c ");
     let mut keys = [PollFd::new(terminal.as_fd(), PollFlags::POLLIN)];
@@ -311,6 +305,54 @@ fn a_panic_restores_it_and_can_be_read() {
     let mut pty = Pty::spawn(command, 80, 50);
     assert!(!pty.wait_exit().success());
     assert!(pty.is_restored() && pty.text().contains("on purpose"));
+}
+
+/// The test runs itself on a pty, as an app that has changed each time that it is asked.
+#[test]
+fn constant_change_gets_at_most_thirty_frames_a_second() {
+    #[derive(Default)]
+    struct Restless {
+        updates: u32,
+        frames: u32,
+    }
+    impl App for Restless {
+        fn key(&mut self, _: Key) -> Result<ControlFlow<()>> {
+            Ok(ControlFlow::Continue(()))
+        }
+        fn update(&mut self) -> Result<Update> {
+            self.updates += 1;
+            Ok(if self.updates > 5000 {
+                Update::Finished
+            } else {
+                Update::Changed
+            })
+        }
+        fn draw(&mut self, _: &mut Buffer) -> Result<()> {
+            self.frames += 1;
+            Ok(())
+        }
+        fn wake(&self) -> Wake<'_> {
+            Wake::default().or_at(Some(Instant::now()))
+        }
+    }
+
+    if env::var_os("KXO_TEST_FRAMES").is_some() {
+        let (mut app, started) = (Restless::default(), Instant::now());
+        event_loop::run(&mut app, Screen::enter(Mouse::Off).unwrap()).unwrap();
+        let most = 1 + (30.0 * started.elapsed().as_secs_f64()) as u32;
+        // Without the cap each update gets a frame, however slow the machine.
+        return assert!((1..=most.min(4999)).contains(&app.frames), "{}", app.frames);
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command
+        .arg("at_most_thirty_frames")
+        .env("KXO_TEST_FRAMES", "1");
+    let mut pty = Pty::spawn(command, 80, 24);
+    assert!(
+        pty.wait_exit().success() && pty.text().contains("1 passed"),
+        "{}",
+        pty.text()
+    );
 }
 
 #[test]

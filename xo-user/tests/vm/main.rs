@@ -4,6 +4,7 @@
 //! test at a time, with `xo-user` on the `PATH`.
 
 mod matches;
+mod measuring;
 mod play;
 mod script;
 mod watch;

@@ -2,10 +2,14 @@
 
 //! People in seats.
 
+use kxo_core::engine::{Cell, MoveList};
+use kxo_core::uapi::FIFO_EVENTS;
 use kxo_device::module::Loaded;
+use kxo_device::Device;
 use kxo_testing::pty::*;
+use nix::sys::signal::Signal;
 
-use crate::{read, table, write, XO_USER};
+use crate::{read, table, wait_for_games, write, XO_USER};
 
 #[test]
 fn a_person_beats_the_kernels_ai_by_the_hints() {
@@ -22,6 +26,7 @@ fn a_person_beats_the_kernels_ai_by_the_hints() {
         .contains("O other vs X negamax, goal 3, O started, O won"));
     pty.send("n");
     pty.wait_for("Your move");
+    assert!(!pty.text().contains("undo"));
     pty.send("uq");
     assert!(pty.wait_exit().success() && pty.is_restored());
     assert_eq!(pty.text().trim(), "You won 1, drew 0 and lost 0.");
@@ -68,6 +73,47 @@ fn a_freeze_is_explained_and_loses_no_move() {
     let mut nowhere = Pty::spawn(XO_USER.command("play --table 2"), 80, 24);
     assert_eq!(nowhere.wait_exit().code(), Some(1));
     assert!(nowhere.text().contains("there is no table 2"));
+}
+
+/// Plays the first free cell.
+fn move_at_table_0(pty: &mut Pty) {
+    let board = table(0).board;
+    let free = (0..16).find(|cell| (board >> (2 * cell)) & 3 == 2).unwrap();
+    pty.send(&Cell::from_nibble(free).to_string());
+    pty.wait_until("the move", |_| table(0).board != board);
+}
+
+#[test]
+fn the_score_has_every_game_that_you_moved_in_and_no_other() {
+    // With four random moves, the AI wins some games before the person can move.
+    let _module = Loaded::new("flags=7 seed=1 tables=256 tick_ms=0 opening=4 player_x=random");
+    let mut pty = XO_USER.screen("play --engine negamax");
+    let (mut played, mut number) = (0, 0);
+    while played < 4 || number == played {
+        pty.wait_for("Your move");
+        number = table(0).number;
+        move_at_table_0(&mut pty);
+        // The other tables fill the client's fifo while the AI replies.
+        pty.signal(Signal::SIGSTOP);
+        wait_for_games(&mut pty, FIFO_EVENTS as u64 / 4);
+        pty.wait_until("the next TURN", |_| {
+            Device::open_read_only().unwrap().waiting(0).unwrap().side == 0
+        });
+        pty.signal(Signal::SIGCONT);
+        if table(0).number > number {
+            played += 1;
+            pty.wait_for("n: next game");
+            pty.send("n");
+            pty.wait_for(&format!("game {} ", table(0).number));
+        } else {
+            let reply = MoveList::from_bits(table(0).game.moves, table(0).game.n_moves)
+                .iter()
+                .last();
+            pty.wait_for(&format!("X played {}", reply.unwrap()));
+        }
+    }
+    let score = ["won   ", "drawn ", "lost  "].map(|label| pty.number_after(label).unwrap());
+    assert_eq!(score.iter().sum::<u64>(), played);
 }
 
 /// The `console` blocks have a test of their own; these commands need a terminal.

@@ -7,11 +7,12 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::{env, fs};
 
-use kxo_core::uapi::TableState;
+use kxo_core::uapi::{TableState, FIFO_EVENTS, NOBODY};
 use kxo_device::module::{unload, Loaded};
 use kxo_device::PATH;
 use kxo_testing::pty::*;
 use nix::sys::signal::Signal;
+use nix::sys::termios::{tcflow, FlowArg};
 
 use crate::{read, stats, table, wait_for_games, write, XO_USER};
 
@@ -125,6 +126,57 @@ fn the_seats_go_back_while_the_client_is_suspended_and_when_it_is_killed() {
 }
 
 #[test]
+fn a_stalled_terminal_holds_up_neither_the_games_nor_a_signal() {
+    let _module = Loaded::new("tick_ms=2");
+    let mut pty = XO_USER.screen("");
+    pty.send(CTRL_R);
+    pty.wait_for("AIs in the client");
+    tcflow(pty.terminal(), FlowArg::TCOOFF).unwrap();
+    pty.send("\x0c");
+    let searches = stats().searches;
+    wait_for_games(&mut pty, 20);
+    assert_eq!((table(0).seat, stats().searches), (TAKEN, searches));
+    pty.signal(Signal::SIGTERM);
+    assert_eq!(pty.wait_exit().code(), Some(143));
+}
+
+#[test]
+fn other_screens_say_whom_a_table_waits_for() {
+    let _module = Loaded::new("flags=7 tables=2 tick_ms=2 opening=0");
+    let mut owner = XO_USER.screen("play --table 1 --side o");
+    owner.wait_for("Your move");
+    owner.signal(Signal::SIGSTOP);
+    let whom = format!("xo-user (pid {}, stopped)", owner.pid());
+
+    let mut watcher = XO_USER.screen("");
+    watcher.wait_for(&format!("table 1 waits for O: {whom}"));
+    watcher.wait_for("waiting for O");
+    let mut opponent = XO_USER.screen("play --table 1");
+    opponent.wait_for(&whom);
+
+    drop((opponent, owner));
+    watcher.wait_for("running");
+}
+
+#[test]
+fn the_boards_are_right_after_events_were_lost() {
+    let _module = Loaded::new("tick_ms=0 player_o=random player_x=random");
+    let mut pty = XO_USER.screen("");
+    pty.signal(Signal::SIGSTOP);
+    wait_for_games(&mut pty, FIFO_EVENTS as u64 / 4);
+    write("end", "1");
+    pty.wait_until("the last game", |_| table(0).to_move == NOBODY);
+    pty.signal(Signal::SIGCONT);
+
+    let history = XO_USER.stdout("history --games 1");
+    let moves = history.split_once("Moves: ").unwrap().1.trim_end();
+    // A long game's moves take two lines.
+    pty.wait_for(&Vec::from_iter(moves.split(" -> ").take(5)).join(" "));
+    pty.wait_for(&format!("Table 0 · game {} ", table(0).number));
+    pty.wait_for("no new games");
+}
+
+#[test]
 fn changes_from_elsewhere_are_shown() {
     let _module = Loaded::new("");
     let (mut first, mut second) = (XO_USER.screen(""), XO_USER.screen(""));
@@ -159,7 +211,7 @@ fn keys_work_with_256_tables_flat_out() {
 
 #[test]
 fn a_member_of_the_devices_group_can_use_every_key() {
-    const NOBODY: u32 = 65534;
+    const USER: u32 = 65534;
     const GROUP: u32 = 4242;
     let _module = Loaded::new("tick_ms=10");
     // The checkout may be closed to other users.
@@ -175,7 +227,7 @@ fn a_member_of_the_devices_group_can_use_every_key() {
     }
     let as_user = || {
         let mut command = Command::new(&copy);
-        command.uid(NOBODY).gid(GROUP).current_dir("/");
+        command.uid(USER).gid(GROUP).current_dir("/");
         command
     };
 

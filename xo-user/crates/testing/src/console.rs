@@ -33,6 +33,32 @@ pub fn blocks(with_module: bool) -> Vec<&'static str> {
 
 /// Runs a block with this `PATH`.
 pub fn run(block: &str, path: &OsStr) {
+    run_and_compare(block, path, matches);
+}
+
+/// Runs a block that shows measurements: any figure stands for any other, in columns of any width.
+pub fn run_with_any_figures(block: &str, path: &OsStr) {
+    run_and_compare(block, path, |expected, printed| {
+        matches(&without_figures(expected), &without_figures(printed))
+    });
+}
+
+/// Puts `#` for each number with its unit of time, and one space between words.
+pub fn without_figures(text: &str) -> String {
+    let word = |word: &str| {
+        let (mut shape, mut rest) = (String::new(), word);
+        while let Some(start) = rest.find(|c: char| c.is_ascii_digit()) {
+            shape = shape + &rest[..start] + "#";
+            rest = rest[start..]
+                .trim_start_matches(|c: char| c.is_ascii_digit() || ".nµms".contains(c));
+        }
+        shape + rest
+    };
+    let line = |line: &str| Vec::from_iter(line.split_whitespace().map(word)).join(" ") + "\n";
+    text.lines().map(line).collect()
+}
+
+fn run_and_compare(block: &str, path: &OsStr, matches: fn(&str, &str) -> bool) {
     let folder = tempfile::tempdir().unwrap();
     let steps = block.strip_prefix("$ ").expect("a block starts with `$ `");
     for step in steps.split("\n$ ") {

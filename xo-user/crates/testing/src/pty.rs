@@ -8,6 +8,7 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
@@ -161,6 +162,13 @@ impl Pty {
     /// Closes the window.
     pub fn hang_up(&mut self) {
         self.master = None;
+    }
+
+    /// The terminal, as another program would open it.
+    pub fn terminal(&self) -> File {
+        let mut options = File::options();
+        options.write(true).custom_flags(libc::O_NOCTTY);
+        options.open(format!("/proc/{}/fd/1", self.pid())).unwrap()
     }
 
     /// The program's process id.
