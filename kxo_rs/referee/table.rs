@@ -105,9 +105,11 @@ impl Table {
     }
 
     /// The game so far, if the built-in `rl` has a side. One in a seat does its own learning.
+    /// A reserved table gives none, so that a match measures one fixed player.
     pub(super) fn lesson(&self) -> Option<Lesson> {
         let is_rl = |side| self.owner(side).is_none() && self.settings.player(side) == Player::Rl;
-        Side::BOTH.into_iter().any(is_rl).then_some(Lesson {
+        let learns = self.reserved_by.is_none() && Side::BOTH.into_iter().any(is_rl);
+        learns.then_some(Lesson {
             rules: self.position.rules(),
             moves: self.moves,
         })

@@ -182,6 +182,8 @@ fn a_step_outlasts_a_change_of_seats() {
 fn a_reserved_table_runs_flat_out_and_then_waits_for_its_owner() {
     let mut rig = Rig::new(2);
     let discarded = rig.next_job();
+    let rl = Setting::PlayerX.to(Player::Rl as u32);
+    rig.referee.change_settings(rl, &mut rig.log).unwrap();
     let now = rig.referee.next_due().unwrap() - 1;
     let (index, seats) = (
         0,
@@ -214,7 +216,8 @@ fn a_reserved_table_runs_flat_out_and_then_waits_for_its_owner() {
     let game = rig.referee.history().after(0).next().unwrap();
     assert_eq!((game.table, game.goal), (0, 4));
     assert!(rig.log.0.iter().all(|event| event.table == 0));
-    assert_eq!(rig.referee.settings(), Settings::default());
+    assert_eq!(rig.referee.settings().get(Setting::Goal), 3);
+    assert_eq!(rig.referee.take_lesson(), None);
 
     let later = |rig: &mut Rig| {
         while rig.serve(100 * TICK) {}
