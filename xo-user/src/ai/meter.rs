@@ -28,16 +28,22 @@ impl Meter {
     /// Runs part of a search, and charges its CPU time to the player. Time for which this thread
     /// was preempted does not count.
     pub fn charge<T>(&mut self, request: &Request, work: impl FnOnce() -> T) -> T {
+        let result = self.charge_player(request.player, work);
+        self.entry(request.player).0.cpu[request.position.to_move().index()] =
+            sched_getcpu().map_or(PlayerStats::NO_CPU, |cpu| cpu as u32);
+        result
+    }
+
+    /// The same for work that is neither side's, such as learning.
+    pub fn charge_player<T>(&mut self, player: Player, work: impl FnOnce() -> T) -> T {
         let before = cpu_time();
         let result = work();
         let busy_ns = cpu_time().saturating_sub(before).as_nanos() as u64;
 
         let now = self.now();
-        let (stats, load) = self.entry(request.player);
+        let (stats, load) = self.entry(player);
         load.charge(busy_ns, now);
         stats.search_ns += busy_ns;
-        stats.cpu[request.position.to_move().index()] =
-            sched_getcpu().map_or(PlayerStats::NO_CPU, |cpu| cpu as u32);
         result
     }
 

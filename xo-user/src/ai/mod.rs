@@ -7,17 +7,19 @@
 
 mod meter;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{OnceCell, Ref, RefCell};
 use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use kxo_common::search::{Capacity, OutOfMemory, Searcher};
+use kxo_core::engine::rl::Policy;
 use kxo_core::engine::search::{Request, Value};
-use kxo_core::engine::{Cell, Player, Position};
+use kxo_core::engine::{Cell, MoveList, Player, Position, Rules};
 use kxo_core::referee::Setting;
 use kxo_core::uapi::PlayerStats;
+use kxo_rl::Learner;
 use kxo_terminal::coroutine::{until, yield_now, Coroutine};
 
 use meter::Meter;
@@ -31,6 +33,8 @@ pub struct Ais {
     /// Each side's jobs. The first stays in the queue until it is done.
     jobs: [Rc<RefCell<VecDeque<Job>>>; 2],
     meter: Rc<RefCell<Meter>>,
+    /// What `rl` plays by, on either side. One thread runs it all, so it needs no lock.
+    learner: Rc<RefCell<Learner>>,
 }
 
 /// A result that is being worked out. Dropping it abandons the search.
@@ -39,27 +43,50 @@ pub struct Pending<T>(Rc<OnceCell<T>>);
 /// Each comes with a limit on the time that its slices may take together.
 #[derive(Clone)]
 enum Job {
-    Move(Request, Duration, Weak<OnceCell<Cell>>),
+    Move(Policy, Request, Duration, Weak<OnceCell<Cell>>),
     Value(Position, Duration, Weak<OnceCell<Option<Value>>>),
 }
 
 impl Ais {
     pub fn new() -> Self {
         let meter = Rc::new(RefCell::new(Meter::new()));
+        let learner = Rc::<RefCell<_>>::default();
         let jobs = [Rc::default(), Rc::default()];
         Self {
             coroutines: jobs
                 .clone()
-                .map(|jobs| Coroutine::new(ai(jobs, meter.clone()))),
+                .map(|jobs| Coroutine::new(ai(jobs, meter.clone(), learner.clone()))),
             jobs,
             meter,
+            learner,
         }
     }
 
     /// Asks the AI of the side to move for a move. If it is not cut short by `limit`, it chooses
     /// the very move that the module would.
     pub fn choose(&self, request: Request, limit: Duration) -> Pending<Cell> {
-        self.ask(request.position, |result| Job::Move(request, limit, result))
+        self.choose_by(Policy::Greedy, request, limit)
+    }
+
+    /// Like [`choose`](Self::choose), but `rl` may explore.
+    pub fn choose_by(&self, policy: Policy, request: Request, limit: Duration) -> Pending<Cell> {
+        self.ask(request.position, |result| {
+            Job::Move(policy, request, limit, result)
+        })
+    }
+
+    pub fn learner(&self) -> Ref<'_, Learner> {
+        self.learner.borrow()
+    }
+
+    pub fn set_learner(&self, learner: Learner) {
+        self.learner.replace(learner);
+    }
+
+    /// Lets `rl` learn from a finished game.
+    pub fn learn(&self, rules: Rules, moves: MoveList) {
+        let learn = || self.learner.borrow_mut().learn(rules, moves);
+        self.meter.borrow_mut().charge_player(Player::Rl, learn);
     }
 
     /// Asks what perfect play brings the side to move. The result is `None` after `limit`.
@@ -119,6 +146,7 @@ pub fn full_strength(position: Position, player: Player, seed: u64) -> Request {
 async fn ai(
     jobs: Rc<RefCell<VecDeque<Job>>>,
     meter: Rc<RefCell<Meter>>,
+    learner: Rc<RefCell<Learner>>,
 ) -> Result<(), OutOfMemory> {
     let next_job = || jobs.borrow().front().cloned();
     // A client that only watches never allocates this.
@@ -126,11 +154,11 @@ async fn ai(
     let mut searcher = Searcher::new(Capacity::MODULE)?;
     loop {
         match until(next_job).await {
-            Job::Move(request, limit, result) => {
-                let searcher = &mut searcher;
-                let search = meter
-                    .borrow_mut()
-                    .charge(&request, move || searcher.search(&request, limit));
+            Job::Move(policy, request, limit, result) => {
+                let (searcher, learner) = (&mut searcher, &learner);
+                let search = meter.borrow_mut().charge(&request, move || {
+                    searcher.search_with(&request, limit, learner.borrow().weights(), policy)
+                });
                 if let Some(mut search) = search {
                     let step = || meter.borrow_mut().charge(&request, || search.step());
                     if in_slices(step, result).await {
@@ -161,7 +189,7 @@ async fn in_slices<T>(mut step: impl FnMut() -> Poll<T>, result: Weak<OnceCell<T
 
 #[cfg(test)]
 mod tests {
-    use kxo_core::engine::{Rules, Side};
+    use kxo_core::engine::Side;
 
     use super::*;
 

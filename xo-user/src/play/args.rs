@@ -2,6 +2,8 @@
 
 //! The command line of `xo-user play`.
 
+use std::path::PathBuf;
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kxo_common::args::{number, player, RulesArgs, SeedArg};
 use kxo_core::engine::{Player, Side};
@@ -50,6 +52,9 @@ pub struct Args {
     #[arg(long, value_name = "MS", default_value_t = 1000, requires = "user")]
     #[arg(value_parser = number(0..=u64::MAX))]
     pub think_ms: u64,
+    /// The weights that rl starts from; the file is only read [default: it is untrained]
+    #[arg(long, value_name = "FILE", requires = "user")]
+    pub weights: Option<PathBuf>,
     #[command(flatten)]
     pub seed: SeedArg,
 }

@@ -2,10 +2,12 @@
 
 //! `play --user`: a game that no referee knows of, so it can have any size and be taken back.
 
+use std::mem;
 use std::time::Duration;
 
 use anyhow::Result;
-use kxo_core::engine::{Cell, Player, Position, Rng, Rules, Side};
+use kxo_core::engine::{Cell, MoveList, Player, Position, Rng, Rules, Side};
+use kxo_rl::Learner;
 use kxo_terminal::event_loop::Wake;
 
 use super::game::{Game, Score, Standing};
@@ -16,6 +18,8 @@ pub struct Setup {
     pub rules: Rules,
     pub you: Side,
     pub engine: Player,
+    /// What `rl` starts from.
+    pub learner: Learner,
     pub think: Duration,
     pub seed: u64,
 }
@@ -33,10 +37,12 @@ pub struct LocalGame {
 }
 
 impl LocalGame {
-    pub fn new(setup: Setup) -> Self {
+    pub fn new(mut setup: Setup) -> Self {
+        let ais = Ais::new();
+        ais.set_learner(mem::take(&mut setup.learner));
         Self {
             setup,
-            ais: Ais::new(),
+            ais,
             number: 1,
             moves: Vec::new(),
             search: None,
@@ -94,6 +100,14 @@ impl Game for LocalGame {
     }
 
     fn next_game(&mut self) -> Result<()> {
+        // Until now, the game's end could still be taken back.
+        if self.setup.engine == Player::Rl && self.position().outcome().is_some() {
+            let cells = self.moves.iter().map(|&(cell, _)| cell);
+            self.ais.learn(
+                self.setup.rules,
+                cells.fold(MoveList::default(), MoveList::with),
+            );
+        }
         self.earlier_games = self.standing().score;
         self.number += 1;
         self.moves.clear();
@@ -121,5 +135,30 @@ impl Game for LocalGame {
         };
         self.search = None;
         self.play(cell).map(|()| true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rl_learns_from_a_finished_game_but_not_from_an_abandoned_one() {
+        let rules = Rules::FOUR_BY_THREE;
+        let mut game = LocalGame::new(Setup {
+            rules,
+            you: Side::O,
+            engine: Player::Rl,
+            learner: Learner::default(),
+            think: Duration::MAX,
+            seed: 1,
+        });
+        for moves in ["A1 D4 B1", "A1 D4 B1 A4 C1"] {
+            for name in moves.split(' ') {
+                game.play(Cell::parse(name).unwrap()).unwrap();
+            }
+            game.next_game().unwrap();
+        }
+        assert_eq!(game.ais.learner().games(rules), 1);
     }
 }

@@ -17,9 +17,11 @@ use std::ops::ControlFlow;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{ensure, Result};
+use kxo_common::args::UsageError;
 use kxo_core::engine::{Cell, IllegalMove, Player, Side};
 use kxo_device::Device;
+use kxo_rl::Learner;
 use kxo_terminal::event_loop::{self, App, Update, Wake};
 use kxo_terminal::{Key, Mouse, Theme};
 use ratatui::buffer::Buffer;
@@ -37,6 +39,13 @@ use seated::Seated;
 pub fn run(args: Args) -> Result<ExitCode> {
     // Nothing in the module changes until the options and the terminal have been found good.
     let rules = args.rules.rules()?;
+    let engine = args.engine.unwrap_or(Player::Mcts);
+    kxo_rl::check_rules(engine, rules)?;
+    ensure!(
+        args.weights.is_none() || engine == Player::Rl,
+        UsageError("--weights needs --engine rl".into())
+    );
+    let learner = Learner::load_or_default(args.weights.as_deref())?;
     let device = (!args.user).then(Device::open).transpose()?;
     let screen = args.screen.enter(Mouse::On)?;
     let game: Box<dyn Game> = match device {
@@ -49,7 +58,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         None => Box::new(LocalGame::new(Setup {
             rules,
             you: args.side.unwrap_or(Side::O),
-            engine: args.engine.unwrap_or(Player::Mcts),
+            engine,
+            learner,
             think: Duration::from_millis(args.think_ms),
             seed: args.seed.get_nonzero(),
         })),

@@ -16,6 +16,7 @@ use crate::widgets::snapshot::{every_size, frames, CLOCK, FULL_THEME};
 /// A game after these moves of both sides.
 fn game(size: u8, moves: &str) -> Play {
     let mut game = LocalGame::new(Setup {
+        learner: Default::default(),
         rules: Rules::new(size, Rules::default_goal(size)).unwrap(),
         you: Side::O,
         engine: Player::Mcts,

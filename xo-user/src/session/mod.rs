@@ -5,6 +5,7 @@
 //! A move costs one 8-byte event. What events don't tell is asked for sparingly: the settings
 //! after a CONFIG, the counters once a second, and a table's details when they are in doubt.
 
+mod learning;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use kxo_terminal::event_loop::Wake;
 
 use crate::ai::{Ais, Pending};
 use crate::source::{accepted, Source};
+use learning::Carried;
 pub use table::Table;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -42,6 +44,8 @@ pub struct Session {
     seats: Vec<(u8, Side)>,
     /// The TURN that each table waits on, and the search for its answer.
     searches: BTreeMap<u8, (Event, Pending<Cell>)>,
+    /// Set while our AIs have the weights of `rl`.
+    carried: Option<Carried>,
 }
 
 impl Session {
@@ -58,6 +62,7 @@ impl Session {
             stats_second: 0,
             seats: Vec::new(),
             searches: BTreeMap::new(),
+            carried: None,
             source,
         })
     }
@@ -67,6 +72,11 @@ impl Session {
         let (events, now) = (self.source.events()?, Instant::now());
         for &event in &events {
             self.apply(event, now)?;
+        }
+        let may_end_a_game =
+            |event: &Event| matches!(event.kind, Event::WIN | Event::DRAW | Event::LOST);
+        if events.iter().any(may_end_a_game) {
+            self.learn()?;
         }
         for &turn in events.iter().filter(|event| event.kind == Event::TURN) {
             self.start_search(turn)?;
@@ -116,6 +126,7 @@ impl Session {
         let new_second = mem::replace(&mut self.stats_second, second) != second;
         if new_second {
             self.stats = self.source.stats()?;
+            self.store_learner()?;
         }
         // No event tells of other programs' seats, so while there can be any, the tables take
         // turns to be asked.
@@ -154,7 +165,7 @@ impl Session {
     /// Seats our AIs wherever no other program sits. This is Ctrl-R.
     ///
     /// Only the choice of a move happens here. Position, turn and history stay with the referee, so
-    /// nothing needs to be carried over when the AIs change places.
+    /// nothing but the weights of `rl` is carried over when the AIs change places.
     pub fn take_seats(&mut self) -> Result<()> {
         for table in (0..=u8::MAX).take(self.tables.len()) {
             for side in Side::BOTH {
@@ -173,6 +184,8 @@ impl Session {
     /// Hands the seats back to the kernel's players.
     pub fn leave_seats(&mut self) -> Result<()> {
         self.searches.clear();
+        self.store_learner()?;
+        self.carried = None;
         for (table, side) in self.seats.drain(..) {
             self.source.leave(table, side)?;
             self.tables[usize::from(table)].state.seat[side.index()] = TableState::SEAT_FREE;
@@ -200,7 +213,9 @@ impl Session {
             self.source
                 .sit(turn.table, request.position.to_move(), player)?;
         }
-        let search = self.ais.choose(request, Duration::MAX);
+        let state = self.tables[usize::from(turn.table)].state;
+        let policy = self.prepare_learner(&state)?;
+        let search = self.ais.choose_by(policy, request, Duration::MAX);
         self.searches.insert(turn.table, (turn, search));
         Ok(())
     }

@@ -2,6 +2,8 @@
 
 //! `--user`, and the module's settings as flags.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::builder::TypedValueParser;
 use clap::Args;
@@ -10,6 +12,7 @@ use kxo_core::engine::Player;
 use kxo_core::referee::{Setting, Settings};
 use kxo_core::uapi::MAX_TABLES;
 use kxo_device::{Device, OpenError};
+use kxo_rl::Learner;
 
 use super::{Local, Source};
 
@@ -59,6 +62,9 @@ pub struct SettingArgs {
     /// Most moves that negamax looks ahead, 1 to 16 [default: 16]
     #[arg(long, value_name = "N", value_parser = setting(Setting::NegamaxDepth))]
     negamax_depth: Option<u32>,
+    /// The weights that rl starts from; the file is only read [default: it is untrained]
+    #[arg(long, value_name = "FILE")]
+    weights: Option<PathBuf>,
 }
 
 impl SourceArgs {
@@ -82,7 +88,9 @@ impl SourceArgs {
         }
         let tables = args.tables.unwrap_or(1) as usize;
         let seed = self.seed.get_nonzero();
-        Ok(Box::new(Local::new(tables, seed, settings)?))
+        let mut local = Local::new(tables, seed, settings)?;
+        local.set_learner(&Learner::load_or_default(args.weights.as_deref())?)?;
+        Ok(Box::new(local))
     }
 }
 

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use std::{fs, io, process};
 
 use kxo_core::engine::Side;
-use kxo_core::uapi::{Event, Game, PlayerStats, Settings, Stats, TableState};
+use kxo_core::uapi::{Event, Game, LearnerState, PlayerStats, Settings, Stats, TableState};
 use kxo_device::Device;
+use kxo_rl::Learner;
 use kxo_terminal::printable;
 
 use super::{LateSeat, Source};
@@ -58,6 +59,18 @@ impl Source for Device {
 
     fn history(&self, after: u64, count: usize) -> io::Result<Vec<Game>> {
         Device::history(self, after, count)
+    }
+
+    fn learner_state(&self) -> io::Result<LearnerState> {
+        Device::learner(self)
+    }
+
+    fn learner(&self) -> io::Result<Learner> {
+        Learner::from_module(self)
+    }
+
+    fn set_learner(&mut self, learner: &Learner) -> io::Result<()> {
+        learner.put_in_module(self)
     }
 
     fn change_flags(&mut self, set: u32, clear: u32) -> io::Result<()> {

@@ -7,14 +7,16 @@ use std::mem;
 use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
+use kxo_core::engine::rl::GAMES;
 use kxo_core::engine::Side;
 use kxo_core::referee::{
     Audience, FileId, Recipients, Referee, Refusal, Served, Settings, Setup, Table,
 };
 use kxo_core::uapi::{
-    self, Event, FlagChange, Game, PlayerStats, Seat, Stats, TableState, DISPLAY, HISTORY_GAMES,
-    RESUME,
+    self, Event, FlagChange, Game, LearnerState, PlayerStats, Seat, Stats, TableState, DISPLAY,
+    HISTORY_GAMES, RESUME,
 };
+use kxo_rl::Learner;
 
 use super::Source;
 
@@ -26,6 +28,9 @@ const CLIENT: FileId = FileId(0);
 pub struct Local {
     referee: Referee<Vec<Table>, Vec<Game>>,
     inbox: Inbox,
+    learner: Learner,
+    /// How often `learner` has been replaced.
+    replacements: u64,
     /// The referee's time 0.
     started: Instant,
 }
@@ -54,6 +59,8 @@ impl Local {
         let mut local = Self {
             referee: referee.map_err(refused)?,
             inbox: Inbox(Vec::new()),
+            learner: Learner::default(),
+            replacements: 0,
             started: Instant::now(),
         };
         for table in (0..=u8::MAX).take(tables) {
@@ -124,6 +131,25 @@ impl Source for Local {
 
     fn history(&self, after: u64, count: usize) -> io::Result<Vec<Game>> {
         Ok(self.referee.history().after(after).take(count).collect())
+    }
+
+    fn learner_state(&self) -> io::Result<LearnerState> {
+        Ok(LearnerState {
+            games: GAMES.map(|rules| self.learner.games(rules)),
+            replacements: self.replacements,
+            learning: 1,
+            reserved: 0,
+        })
+    }
+
+    fn learner(&self) -> io::Result<Learner> {
+        Ok(self.learner.clone())
+    }
+
+    fn set_learner(&mut self, learner: &Learner) -> io::Result<()> {
+        self.learner.clone_from(learner);
+        self.replacements += 1;
+        Ok(())
     }
 
     fn change_flags(&mut self, set: u32, clear: u32) -> io::Result<()> {

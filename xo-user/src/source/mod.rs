@@ -11,7 +11,10 @@ use std::os::fd::BorrowedFd;
 use std::time::Instant;
 
 use kxo_core::engine::Side;
-use kxo_core::uapi::{Event, Game, PlayerStats, Settings, Stats, TableState, HISTORY_GAMES};
+use kxo_core::uapi::{
+    Event, Game, LearnerState, PlayerStats, Settings, Stats, TableState, HISTORY_GAMES,
+};
+use kxo_rl::Learner;
 
 pub use args::SourceArgs;
 pub use local::Local;
@@ -56,6 +59,15 @@ pub trait Source {
 
     /// Up to `count` finished games with an id greater than `after`, oldest first.
     fn history(&self, after: u64, count: usize) -> io::Result<Vec<Game>>;
+
+    /// How far `rl` has got.
+    fn learner_state(&self) -> io::Result<LearnerState>;
+
+    /// A copy of the weights of `rl`.
+    fn learner(&self) -> io::Result<Learner>;
+
+    /// Replaces the weights of `rl`.
+    fn set_learner(&mut self, learner: &Learner) -> io::Result<()>;
 
     /// Sets and clears flags in one step.
     fn change_flags(&mut self, set: u32, clear: u32) -> io::Result<()>;

@@ -2,6 +2,7 @@
 
 //! Charts of each player's load and thinking time. The newest second is on the right.
 
+use kxo_core::engine::Player;
 use kxo_terminal::theme::MUTED;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -39,6 +40,15 @@ const MIN_HEIGHT: u16 = 6;
 /// The whole screen of charts. The score and the load averages get what room is left.
 pub fn render_all(scene: &Scene, area: Rect, buffer: &mut Buffer) {
     use Constraint::{Fill, Length};
+    let area = match &scene.figures.curve {
+        Some(curve) => {
+            let height = (area.height / 3).max(MIN_HEIGHT);
+            let [top, rest] = Layout::vertical([Length(height), Fill(1)]).areas(area);
+            curve.render(scene.style(Player::Rl as u8), top, buffer);
+            rest
+        }
+        None => area,
+    };
     let wide = area.width >= 78;
     let figures = match wide {
         true => score::height(scene).max(loads::height(scene)),

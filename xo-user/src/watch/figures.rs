@@ -9,6 +9,7 @@ use std::time::Instant;
 use kxo_core::engine::Player;
 use kxo_core::uapi::{PlayerStats, FROM_USER};
 
+use super::curve::Curve;
 use crate::record::player_numbers;
 use crate::session::Session;
 
@@ -40,6 +41,7 @@ pub struct Figures {
     readings: BTreeMap<u8, VecDeque<Reading>>,
     /// The system's three load averages. Empty where `/proc` is not mounted.
     pub system_load: Vec<String>,
+    pub curve: Option<Curve>,
 }
 
 /// The AIs that are chosen for the next games or are in a game now, O's first.

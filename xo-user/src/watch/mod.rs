@@ -7,6 +7,7 @@
 
 mod charts;
 mod controls;
+mod curve;
 mod figures;
 mod loads;
 mod plan;
@@ -34,6 +35,7 @@ use crate::review::{Entry, Review};
 use crate::session::Session;
 use crate::source::{Source, SourceArgs};
 use crate::widgets::page::Notice;
+use curve::Curve;
 use figures::Figures;
 use scene::Scene;
 use view::{Showing, View};
@@ -159,6 +161,7 @@ impl App for Watch {
         if new_second {
             self.figures.sample(&self.session);
         }
+        Curve::update(&mut self.figures.curve, &self.session, &events, new_second)?;
         if self.reached_limit(&events)? {
             return Ok(Update::Finished);
         }
@@ -175,7 +178,8 @@ impl App for Watch {
     }
 
     fn wake(&self) -> Wake<'_> {
-        self.session.wake()
+        let curve = self.figures.curve.as_ref();
+        self.session.wake().or_at(curve.and_then(Curve::due))
     }
 
     fn suspend(&mut self, stop: &mut dyn FnMut() -> Result<()>) -> Result<()> {

@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
+use kxo_core::engine::Player;
 use kxo_core::uapi::{DISPLAY, END, RESUME};
 use kxo_terminal::theme::{GREEN, MUTED, RED};
 use kxo_terminal::{Key, Theme};
@@ -200,9 +201,20 @@ impl View {
                     Length(loads::height(scene)),
                     Fill(1),
                 ];
-                let [top, middle, bottom] = Layout::vertical(rows).areas(area);
+                let [top, middle, mut bottom] = Layout::vertical(rows).areas(area);
                 score::render(scene, top, buffer);
                 loads::render(scene, middle, buffer);
+                if let (Some(curve), 3..) = (&scene.figures.curve, bottom.height) {
+                    // The curve has the first claim on the room.
+                    let height = if bottom.height < 14 {
+                        bottom.height
+                    } else {
+                        bottom.height - 6
+                    };
+                    let [upper, lower] = Layout::vertical([Length(height), Fill(1)]).areas(bottom);
+                    curve.render(scene.style(Player::Rl as u8), upper, buffer);
+                    bottom = lower;
+                }
                 if usize::from(bottom.height) >= 2 + scene.players.len() {
                     charts::THINKING.render(scene, bottom, buffer);
                 }

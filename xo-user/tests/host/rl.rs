@@ -10,6 +10,7 @@ use kxo_testing::wait_until;
 use serde_json::Value;
 
 use crate::folder::{finish, press_ctrl_c, Folder};
+use crate::XO_USER;
 
 fn succeed(folder: &Folder, command: &str) -> String {
     let run = folder.run(&[], command);
@@ -58,6 +59,8 @@ fn a_bad_file_is_refused_by_every_command_and_left_as_it_is() {
         "rl score w",
         "gtp --engine rl --weights w",
         "match rl:weights=w random",
+        "--user --weights w",
+        "play --user --engine rl --weights w",
     ] {
         let run = folder.run(&[], command);
         run.failed_with(1, "cannot load w: it is damaged");
@@ -75,6 +78,9 @@ fn a_mistake_is_named() {
         ("rl score w", 1, "cannot load w: No such file"),
         ("gtp --weights w", 2, "--weights needs --engine rl"),
         ("gtp --engine rl --size 5", 2, "rl plays only 4x4, not 5x5"),
+        ("play --user --weights w", 2, "--weights needs --engine rl"),
+        ("play --user --engine rl --size 8", 2, "rl plays only 4x4"),
+        ("--weights w", 2, "--user"),
         ("match random rl --size 3", 2, "rl plays only 4x4, not 3x3"),
         ("match rl:depth=2 random", 2, "rl takes only weights=FILE"),
     ] {
@@ -97,6 +103,42 @@ fn trained_weights_hold_their_own_in_a_match_and_over_gtp() {
     };
     assert!(points("rl") < 60);
     assert!(points("rl:weights=w") >= 95);
-    let engine = format!("'{}' gtp --engine rl --weights w --seed 1", crate::XO_USER);
+    let engine = format!("'{}' gtp --engine rl --weights w --seed 1", XO_USER);
     assert!(points(&engine) >= 95);
+}
+
+#[test]
+fn the_watch_screen_shows_it_learn() {
+    let mut pty = XO_USER.screen("--user --tick-ms 10000 --player-o rl --player-x rl --seed 1");
+    pty.wait_for("% after 0 games, from 14%");
+    pty.send("++++++++++");
+    pty.wait_until("under 2% of errors", |pty| {
+        [" 0.", " 1."].iter().any(|whole| {
+            (0..10).any(|tenths| pty.text().contains(&format!("{whole}{tenths}% after")))
+        })
+    });
+    assert!(pty.number_after("% after ") > Some(300));
+    pty.send("g");
+    pty.wait_for("rl: results thrown away · goal 4");
+}
+
+#[test]
+fn with_user_it_starts_from_the_file_and_learns_from_every_game() {
+    let folder = Folder::new();
+    succeed(&folder, "rl train --seed 1 --games 20000 w");
+    let before = bytes(&folder, "w");
+    // How many of games 1 to 200, and of the 200 up to `games`, it wins against negamax.
+    let wins = |games: usize, weights: &str| {
+        let options = format!("--seed 1 --player-o rl --games {games} {weights}");
+        let history = succeed(&folder, &format!("history --user {options}"));
+        let results = Vec::from_iter(history.lines().step_by(2));
+        let wins = |results: &[&str]| results.iter().filter(|game| game.contains("O won")).count();
+        [wins(&results[..200]), wins(&results[games - 200..])]
+    };
+    let ([untrained, taught], [loaded, _]) = (wins(3000, ""), wins(200, "--weights w"));
+    assert!(
+        untrained + 20 < taught.min(loaded),
+        "{untrained} {taught} {loaded}"
+    );
+    assert!(bytes(&folder, "w") == before);
 }

@@ -6,6 +6,7 @@
 mod matches;
 mod measuring;
 mod play;
+mod rl;
 mod script;
 mod watch;
 
