@@ -6,6 +6,8 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
+use crate::interrupt;
+
 /// A job that ends sooner shows nothing on a terminal.
 const QUIET: Duration = Duration::from_secs(1);
 
@@ -56,7 +58,7 @@ impl Progress {
         } else {
             (line + "\n", LOG_EVERY)
         };
-        let _ = io::stderr().write_all(text.as_bytes());
+        let _ = interrupt::stderr().write_all(text.as_bytes());
         self.due = elapsed + pause;
     }
 
@@ -64,7 +66,7 @@ impl Progress {
     pub fn clear(&mut self) {
         let width = std::mem::take(&mut self.width);
         if width > 0 {
-            let _ = write!(io::stderr(), "\r{:width$}\r", "");
+            let _ = interrupt::stderr().write_all(format!("\r{:width$}\r", "").as_bytes());
         }
     }
 }
