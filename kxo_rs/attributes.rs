@@ -16,65 +16,38 @@ use crate::sys::sysfs::Attribute;
 use crate::uapi::text::{self, BadText};
 use crate::uapi::{FlagChange, ALL_FLAGS, DISPLAY, END, MAX_TABLES, RESUME};
 
-/// A file for one flag.
+// An attribute takes plain functions, which can't capture a value. So each kind of file is a macro.
+
 macro_rules! flag {
     ($name:literal, $flag:expr) => {
         Attribute::read_write(
             $name,
-            |kxo, page| {
-                writeln!(
-                    page,
-                    "{}",
-                    u8::from(kxo.lock().referee.flags() & $flag != 0)
-                )
-            },
-            |kxo, text| {
-                let on = parse(text, text::switch)?;
-                store_flags(kxo, $flag, if on { $flag } else { 0 })
-            },
+            |kxo, page| show(page, u8::from(kxo.lock().referee.flags() & $flag != 0)),
+            |kxo, text| store_flag(kxo, $flag, text),
         )
     };
 }
 
-/// A file for one numeric setting.
 macro_rules! number {
     ($name:literal, $setting:expr) => {
         Attribute::read_write(
             $name,
-            |kxo, page| writeln!(page, "{}", kxo.lock().referee.settings().get($setting)),
-            |kxo, text| store_number(kxo, $setting, text),
+            |kxo, page| show(page, kxo.lock().referee.settings().get($setting)),
+            |kxo, text| store_setting(kxo, $setting, parse_u32(text)?),
         )
     };
 }
 
-/// A file for one side's player.
 macro_rules! player {
     ($name:literal, $side:expr) => {
         Attribute::read_write(
             $name,
-            |kxo, page| {
-                writeln!(
-                    page,
-                    "{}",
-                    kxo.lock().referee.settings().player($side).name()
-                )
-            },
+            |kxo, page| show(page, kxo.lock().referee.settings().player($side).name()),
             |kxo, text| store_player(kxo, $side, text),
         )
     };
 }
 
-/// A read-only file that shows a value from the statistics.
-macro_rules! statistic {
-    ($name:literal, |$stats:ident| $value:expr) => {
-        Attribute::read_only($name, |kxo, page| {
-            let $stats = kxo.stats();
-            writeln!(page, "{}", $value)
-        })
-    };
-}
-
-/// A read-only file for one player's load.
 macro_rules! load {
     ($name:literal, $player:expr) => {
         Attribute::read_only($name, |kxo, page| show_load(kxo, page, $player))
@@ -87,7 +60,7 @@ pub(crate) static ALL: &[Attribute<Kxo>] = &[
     Attribute::read_write(
         c"flags",
         |kxo, page| writeln!(page, "{:#x}", kxo.lock().referee.flags()),
-        store_all_flags,
+        |kxo, text| store_flags(kxo, ALL_FLAGS, parse_u32(text)?),
     ),
     flag!(c"display", DISPLAY),
     flag!(c"resume", RESUME),
@@ -101,15 +74,15 @@ pub(crate) static ALL: &[Attribute<Kxo>] = &[
     load!(c"load_rl", Player::Rl),
     Attribute::read_write(
         c"learning",
-        |kxo, page| writeln!(page, "{}", u8::from(kxo.learner.is_learning())),
+        |kxo, page| show(page, u8::from(kxo.learner.is_learning())),
         |kxo, text| parse(text, text::switch).map(|on| kxo.learner.set_learning(on)),
     ),
-    statistic!(c"games", |stats| stats.games),
-    statistic!(c"wins_o", |stats| stats.wins[Side::O.index()]),
-    statistic!(c"wins_x", |stats| stats.wins[Side::X.index()]),
-    statistic!(c"draws", |stats| stats.draws),
-    statistic!(c"tables", |stats| stats.tables),
-    statistic!(c"seed", |stats| stats.seed),
+    Attribute::read_only(c"games", |kxo, page| show(page, kxo.stats().games)),
+    Attribute::read_only(c"wins_o", |kxo, page| show(page, kxo.stats().wins[0])),
+    Attribute::read_only(c"wins_x", |kxo, page| show(page, kxo.stats().wins[1])),
+    Attribute::read_only(c"draws", |kxo, page| show(page, kxo.stats().draws)),
+    Attribute::read_only(c"tables", |kxo, page| show(page, kxo.stats().tables)),
+    Attribute::read_only(c"seed", |kxo, page| show(page, kxo.stats().seed)),
     number!(c"tick_ms", Setting::TickMs),
     number!(c"goal", Setting::Goal),
     number!(c"opening", Setting::Opening),
@@ -118,6 +91,10 @@ pub(crate) static ALL: &[Attribute<Kxo>] = &[
     number!(c"mcts_iterations", Setting::MctsIterations),
     number!(c"negamax_depth", Setting::NegamaxDepth),
 ];
+
+fn show(page: &mut dyn Write, value: impl fmt::Display) -> fmt::Result {
+    writeln!(page, "{value}")
+}
 
 /// Anyone may read these files, so the boards are copied out and formatted without the lock.
 fn show_boards(kxo: &Kxo, page: &mut dyn Write, most: usize) -> fmt::Result {
@@ -138,7 +115,7 @@ fn show_boards(kxo: &Kxo, page: &mut dyn Write, most: usize) -> fmt::Result {
 
 fn show_load(kxo: &Kxo, page: &mut dyn Write, player: Player) -> fmt::Result {
     let stats = kxo.lock().referee.player_stats(player as u32, kxo.now());
-    writeln!(page, "{}", ShowLoad(stats.unwrap_or_default().load))
+    show(page, ShowLoad(stats.unwrap_or_default().load))
 }
 
 fn show_state(kxo: &Arc<Kxo>, page: &mut dyn Write) -> fmt::Result {
@@ -157,6 +134,15 @@ fn parse<T>(text: &[u8], parser: impl FnOnce(&[u8]) -> Result<T, BadText>) -> Re
     }
 }
 
+/// The referee checks the value further.
+fn parse_u32(text: &[u8]) -> Result<u32> {
+    Ok(parse(text, |text| text::number(text, 0..=u32::MAX.into()))? as u32)
+}
+
+fn store_flag(kxo: &Arc<Kxo>, flag: u32, text: &[u8]) -> Result {
+    store_flags(kxo, flag, if parse(text, text::switch)? { flag } else { 0 })
+}
+
 /// Gives the flags in `mask` the values that they have in `flags`.
 fn store_flags(kxo: &Arc<Kxo>, mask: u32, flags: u32) -> Result {
     let change = FlagChange {
@@ -165,17 +151,6 @@ fn store_flags(kxo: &Arc<Kxo>, mask: u32, flags: u32) -> Result {
     };
     let state: &mut State = &mut kxo.change();
     Ok(state.referee.change_flags(change, &mut state.readers)?)
-}
-
-/// A number that no flag word can hold is `ERANGE`; the referee refuses unknown bits with `EINVAL`.
-fn store_all_flags(kxo: &Arc<Kxo>, text: &[u8]) -> Result {
-    let flags = parse(text, |text| text::number(text, 0..=u32::MAX.into()))?;
-    store_flags(kxo, ALL_FLAGS, flags as u32)
-}
-
-fn store_number(kxo: &Arc<Kxo>, setting: Setting, text: &[u8]) -> Result {
-    let value = parse(text, |text| text::number(text, 0..=u32::MAX.into()))?;
-    store_setting(kxo, setting, value as u32)
 }
 
 fn store_player(kxo: &Arc<Kxo>, side: Side, text: &[u8]) -> Result {

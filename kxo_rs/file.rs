@@ -12,14 +12,14 @@ use kernel::transmute::AsBytes;
 use kernel::uaccess::{UserSliceReader, UserSliceWriter};
 
 use crate::ioctl;
-use crate::learner::learn;
 use crate::readers::Reader;
 use crate::referee::FileId;
-use crate::state::{Kxo, State};
+use crate::state::Kxo;
 use crate::sys::cpu_clock::CpuClock;
 use crate::sys::fops::{Operations, READABLE, WRITABLE};
 use crate::trace::kxo_trace_read;
 use crate::uapi::Event;
+use crate::worker::learn;
 
 /// How many events go to user space at a time: one page's worth.
 const BOUNCE_EVENTS: usize = 512;
@@ -53,10 +53,9 @@ impl Operations for OpenFile {
 
         // One hold of the lock, so that no event falls between the snapshot and the stream.
         let mut state = kxo.change();
-        state
-            .referee
-            .snapshot()
-            .for_each(|event| reader.push(event));
+        for event in state.referee.snapshot() {
+            reader.push(event);
+        }
         state.readers.add(reader)?;
         Ok(file)
     }
@@ -87,14 +86,12 @@ impl Operations for OpenFile {
         let answer = data.read()?;
         self.kxo.metrics.bytes.add(Event::SIZE);
 
-        let mut state = self.kxo.change();
-        let now = state.now();
-        let State {
-            referee, readers, ..
-        } = &mut *state;
-        referee.answer(self.id, answer, now, readers)?;
-        if let Some(lesson) = referee.take_lesson() {
-            drop(state);
+        let mut guard = self.kxo.change();
+        let state = &mut *guard;
+        let (now, readers) = (state.now, &mut state.readers);
+        state.referee.answer(self.id, answer, now, readers)?;
+        if let Some(lesson) = state.referee.take_lesson() {
+            drop(guard);
             learn(&self.kxo, lesson, &mut CpuClock::new());
         }
         Ok(Event::SIZE)
@@ -132,26 +129,24 @@ impl OpenFile {
     /// meanwhile, and events leave the fifo only once they have arrived.
     fn copy_events(&self, out: &mut UserSliceWriter) -> Result<usize> {
         let mut buffer = self.bounce_buffer.lock();
-        let mut state = self.kxo.change();
-        let State {
-            referee, readers, ..
-        } = &mut *state;
-        let snapshot = Iterator::chain(referee.snapshot(), referee.turns(self.id));
-        let reader = readers.get_mut(self.id)?;
-        reader.recover(snapshot);
+        let mut guard = self.kxo.change();
+        let state = &mut *guard;
+        let reader = state.readers.get_mut(self.id)?;
+        let turns = state.referee.turns(self.id);
+        reader.recover(Iterator::chain(state.referee.snapshot(), turns));
         // Events that come during the copy are left for the next `read`, or it might never end.
         let wanted = reader.fifo.len().min(out.len() / Event::SIZE);
 
         let mut copied = 0;
         while copied < wanted {
             let room = &mut buffer[..BOUNCE_EVENTS.min(wanted - copied)];
-            let events = state.readers.get(self.id)?.fifo.peek(room);
-            drop(state);
+            let events = guard.readers.get(self.id)?.fifo.peek(room);
+            drop(guard);
             if let Err(error) = out.write_slice(AsBytes::as_bytes(events)) {
                 return if copied > 0 { Ok(copied) } else { Err(error) };
             }
-            state = self.kxo.change();
-            state.readers.get_mut(self.id)?.fifo.skip(events.len());
+            guard = self.kxo.change();
+            guard.readers.get_mut(self.id)?.fifo.skip(events.len());
             copied += events.len();
         }
         Ok(copied)

@@ -15,11 +15,11 @@ use crate::arena::Arena;
 use crate::engine::rl::{Policy, WEIGHT_COUNT};
 use crate::engine::search::{Request, Search};
 use crate::engine::{PackedBoard, Player, Side};
-use crate::referee::{FileId, Setting};
+use crate::referee::{FileId, Refusal, Setting};
 use crate::state::{Kxo, State};
 use crate::uapi::{
-    ioctl, Game, HistoryRequest, PlayerStats, SearchRequest, TableState, Waiting, WeightsRequest,
-    NOBODY,
+    ioctl, Game, HistoryRequest, PlayerStats, SearchRequest, Seat, TableState, Waiting,
+    WeightsRequest, NOBODY,
 };
 
 /// How many games go to user space at a time. They are on the stack.
@@ -51,26 +51,15 @@ pub(crate) fn dispatch(
             call.copy_out(settings.record())
         }
 
-        ioctl::FLAGS => call
-            .change(|state, change| Ok(state.referee.change_flags(change, &mut state.readers)?)),
-        ioctl::SET_SETTINGS => call.change(|state, change| {
-            Ok(state.referee.change_settings(change, &mut state.readers)?)
-        }),
-        ioctl::SIT => call.change(|state, seat| {
-            state.referee.sit(id, seat, &mut state.readers)?;
-            state.readers.get_mut(id)?.seated_task = Some(ARef::from(&**current!()));
-            Ok(())
-        }),
-        ioctl::LEAVE => call.change(|state, seat| Ok(state.referee.leave(id, seat)?)),
+        ioctl::FLAGS => call.change(|s, flags| s.referee.change_flags(flags, &mut s.readers)),
+        ioctl::SET_SETTINGS => call.change(|s, new| s.referee.change_settings(new, &mut s.readers)),
+        ioctl::SIT => call.change(|state, seat| sit(state, id, seat)),
+        ioctl::LEAVE => call.change(|state, seat| state.referee.leave(id, seat)),
+        ioctl::START => call.change(|s, game| s.referee.start(id, game, s.now, &mut s.readers)),
         ioctl::SET_WEIGHTS => {
             call.require_writable()?;
             set_weights(kxo, call.copy_in()?)
         }
-        ioctl::START => call.change(|state, request| {
-            Ok(state
-                .referee
-                .start(id, request, kxo.now(), &mut state.readers)?)
-        }),
         ioctl::STEP => {
             call.require_writable()?;
             if !user.as_const_ptr().is_null() {
@@ -92,17 +81,15 @@ struct Call<'a> {
 
 impl Call<'_> {
     fn copy_in<Record: FromBytes>(&self) -> Result<Record> {
-        let record = UserSlice::new(self.user, size_of::<Record>())
-            .reader()
-            .read()?;
+        let user = UserSlice::new(self.user, size_of::<Record>());
+        let record = user.reader().read()?;
         self.kxo.metrics.bytes.add(size_of::<Record>());
         Ok(record)
     }
 
     fn copy_out<Record: AsBytes>(&self, reply: Record) -> Result {
-        UserSlice::new(self.user, size_of::<Record>())
-            .writer()
-            .write(&reply)?;
+        let user = UserSlice::new(self.user, size_of::<Record>());
+        user.writer().write(&reply)?;
         self.kxo.metrics.bytes.add(size_of::<Record>());
         Ok(())
     }
@@ -118,12 +105,20 @@ impl Call<'_> {
     /// Applies the record to the state, if the file may change anything.
     fn change<Record: FromBytes>(
         &self,
-        apply: impl FnOnce(&mut State, Record) -> Result,
+        apply: impl FnOnce(&mut State, Record) -> Result<(), Refusal>,
     ) -> Result {
         self.require_writable()?;
         let record = self.copy_in()?;
-        apply(&mut self.kxo.change(), record)
+        Ok(apply(&mut self.kxo.change(), record)?)
     }
+}
+
+fn sit(state: &mut State, id: FileId, seat: Seat) -> Result<(), Refusal> {
+    state.referee.sit(id, seat, &mut state.readers)?;
+    if let Ok(reader) = state.readers.get_mut(id) {
+        reader.seated_task = Some(ARef::from(&**current!()));
+    }
+    Ok(())
 }
 
 fn table(kxo: &Kxo, id: FileId, request: TableState) -> Result<TableState> {
@@ -134,20 +129,13 @@ fn table(kxo: &Kxo, id: FileId, request: TableState) -> Result<TableState> {
 }
 
 fn player(kxo: &Kxo, request: PlayerStats) -> Result<PlayerStats> {
-    kxo.lock()
-        .referee
-        .player_stats(request.player, kxo.now())
-        .ok_or(EINVAL)
+    let stats = kxo.lock().referee.player_stats(request.player, kxo.now());
+    stats.ok_or(EINVAL)
 }
 
-fn waiting(
-    kxo: &Kxo,
-    Waiting {
-        table, reserved, ..
-    }: Waiting,
-) -> Result<Waiting> {
-    let state = kxo.lock();
-    if reserved != 0 || table as usize >= state.referee.boards().len() {
+fn waiting(kxo: &Kxo, request: Waiting) -> Result<Waiting> {
+    let (state, table) = (kxo.lock(), request.table);
+    if request.reserved != 0 || table as usize >= state.referee.boards().len() {
         return Err(EINVAL);
     }
     let mut reply = Waiting {

@@ -19,12 +19,10 @@
 
 use kernel::prelude::*;
 use kernel::sync::atomic::{Atomic, Relaxed};
-use kernel::sync::{new_mutex, Arc, Mutex, MutexGuard};
+use kernel::sync::{new_mutex, Mutex, MutexGuard};
 
 use crate::engine::rl::{self, Policy, Weights, WeightsMut, GAMES, WEIGHT_COUNT};
 use crate::referee::{Job, Lesson};
-use crate::state::Kxo;
-use crate::sys::cpu_clock::CpuClock;
 use crate::uapi::LearnerState;
 
 /// All that `rl` keeps from one game to the next.
@@ -115,7 +113,8 @@ impl Learner {
         writer.counts.replacements += 1;
     }
 
-    fn learn(&self, Lesson { rules, moves }: Lesson) {
+    /// Learns from a finished game. The state must not be locked.
+    pub(crate) fn learn(&self, Lesson { rules, moves }: Lesson) {
         let mut writer = self.lock();
         if let (true, Some(game)) = (self.is_learning(), rl::game_index(rules)) {
             rl::learn(&mut writer, rules, moves);
@@ -123,17 +122,6 @@ impl Learner {
             writer.counts.games[game] = writer.counts.games[game].saturating_add(1);
         }
     }
-}
-
-/// Learns from a finished game, and charges the time to `rl`. The state must not be locked.
-pub(crate) fn learn(kxo: &Arc<Kxo>, lesson: Lesson, clock: &mut CpuClock) {
-    let began = clock.now();
-    kxo.learner.learn(lesson);
-    let cpu_ns = clock.now().saturating_sub(began);
-
-    let mut state = kxo.change();
-    let now = state.now();
-    state.referee.charge_learning(cpu_ns, now);
 }
 
 impl Weights for Learner {

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! The records that may be copied to and from user space.
+//! What crosses to user space: the records that may be copied, and the errno for each refusal.
 
+use kernel::prelude::*;
+
+use crate::referee::Refusal;
+use crate::sys::compat;
 use crate::sys::plain_bytes::plain_bytes;
 use crate::uapi::*;
 
@@ -26,4 +30,17 @@ plain_bytes! {
     Waiting { table, side, pid, reserved, waited_ns }
     LearnerState { games, replacements, learning, reserved }
     WeightsRequest { games, weights, count, reserved }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Malformed | Refusal::CellTaken => EINVAL,
+            Refusal::OutOfRange => ERANGE,
+            Refusal::SeatTaken | Refusal::NotFrozen => EBUSY,
+            Refusal::NotYourSeat => EPERM,
+            Refusal::Frozen => EAGAIN,
+            Refusal::Stale => compat::estale(),
+        }
+    }
 }

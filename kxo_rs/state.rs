@@ -26,7 +26,7 @@ use crate::jobs::Jobs;
 use crate::learner::Learner;
 use crate::metrics::Metrics;
 use crate::readers::Readers;
-use crate::referee::{Referee, Refusal, Setup, Table};
+use crate::referee::{Referee, Setup, Table};
 use crate::sys::compat;
 use crate::sys::workqueue::{Flags, OwnedQueue};
 use crate::uapi::{Game, Stats, HISTORY_GAMES};
@@ -59,6 +59,8 @@ pub(crate) struct Kxo {
 
 /// What the mutex protects. The mutex owns it, so it can't be reached without the lock.
 pub(crate) struct State {
+    /// When the lock was last taken for a change, in nanoseconds since `insmod`.
+    pub(crate) now: u64,
     pub(crate) phase: Phase,
     pub(crate) referee: Referee<KVVec<Table>, KVVec<Game>>,
     pub(crate) jobs: Jobs,
@@ -91,29 +93,6 @@ pub(crate) struct Worker {
 }
 
 impl Kxo {
-    /// Allocates everything that the games will ever need. Nothing runs until the first change.
-    pub(crate) fn new(tables: usize, workers: usize, setup: Setup) -> Result<Arc<Self>> {
-        let flags = Flags::UNBOUND | Flags::FREEZABLE;
-        let state = State::new(tables, workers, setup)?;
-        let kxo = try_pin_init!(Self {
-            state <- new_mutex!(state, "kxo::state"),
-            timer <- HrTimer::new(),
-            tick <- new_work!("kxo::tick"),
-            tick_queue: OwnedQueue::new(c"kxo", flags)?,
-            search_queues: [
-                OwnedQueue::new(c"kxo_o", flags | Flags::SYSFS)?,
-                OwnedQueue::new(c"kxo_x", flags | Flags::SYSFS)?,
-            ],
-            wait_queue <- kernel::new_poll_condvar!("kxo::wait_queue"),
-            ioctl_search <- new_mutex!((), "kxo::ioctl_search"),
-            learner <- Learner::new()?,
-            metrics: Metrics::new()?,
-            loaded_at: Instant::now(),
-            workers,
-        });
-        Arc::pin_init(kxo, GFP_KERNEL)
-    }
-
     /// Nanoseconds since `insmod`.
     pub(crate) fn now(&self) -> u64 {
         self.loaded_at.elapsed().as_nanos().unsigned_abs()
@@ -126,21 +105,9 @@ impl Kxo {
 
     /// Locks the state for changing.
     pub(crate) fn change<'a>(self: &'a Arc<Self>) -> ChangeGuard<'a> {
-        let state = self.state.lock();
-        let now = self.now();
-        ChangeGuard {
-            kxo: self,
-            state,
-            now,
-        }
-    }
-
-    /// Cancels the timer and waits for all work, after which neither holds an `Arc` any more.
-    pub(crate) fn stop(self: &Arc<Self>) {
-        self.change().phase = Phase::Stopping;
-        // The lock is free again by now, as it must be: this waits for work that takes it.
-        self.tick_queue.drain();
-        self.search_queues.iter().for_each(OwnedQueue::drain);
+        let mut state = self.state.lock();
+        state.now = self.now();
+        ChangeGuard { kxo: self, state }
     }
 
     /// The counters and loads.
@@ -152,44 +119,6 @@ impl Kxo {
             open_files: state.readers.len() as u32,
             ..state.referee.stats(self.now())
         }
-    }
-}
-
-impl State {
-    fn new(tables: usize, workers: usize, setup: Setup) -> Result<Self> {
-        let history = KVVec::from_elem(Game::default(), HISTORY_GAMES, GFP_KERNEL)?;
-        let all_tables = KVVec::from_elem(Table::default(), tables, GFP_KERNEL)?;
-        let mut state = Self {
-            phase: Phase::Running,
-            referee: Referee::new(all_tables, history, setup, 0)?,
-            jobs: Jobs::new(tables)?,
-            readers: Readers::new()?,
-            free_arenas: KVec::new(),
-            idle_workers: KVec::new(),
-            timer: None,
-        };
-        for _ in 0..workers + 1 {
-            let worker = pin_init!(Worker {
-                work <- new_work!("kxo::worker"),
-                assignment: None,
-            });
-            state
-                .idle_workers
-                .push(KBox::pin_init(worker, GFP_KERNEL)?, GFP_KERNEL)?;
-        }
-        for _ in 0..workers {
-            state
-                .free_arenas
-                .push(Arena::new(GFP_KERNEL)?, GFP_KERNEL)?;
-        }
-        Ok(state)
-    }
-
-    /// Takes back a worker and its arena. Both lists held them before, and so have room.
-    pub(crate) fn retire(&mut self, worker: Pin<KBox<Worker>>, side: Side, arena: Arena) {
-        self.jobs.worker_finished(side);
-        let _ = self.idle_workers.push_within_capacity(worker);
-        let _ = self.free_arenas.push_within_capacity(arena);
     }
 }
 
@@ -220,7 +149,6 @@ impl Deref for ReadGuard<'_> {
 pub(crate) struct ChangeGuard<'a> {
     kxo: &'a Arc<Kxo>,
     state: MutexGuard<'a, State>,
-    now: u64,
 }
 
 impl Drop for ChangeGuard<'_> {
@@ -241,11 +169,6 @@ impl Drop for ChangeGuard<'_> {
 }
 
 impl ChangeGuard<'_> {
-    /// When the lock was taken, in nanoseconds since `insmod`.
-    pub(crate) fn now(&self) -> u64 {
-        self.now
-    }
-
     /// Queues a worker on its side's workqueue. `None` if no job needs one, or no arena is free.
     fn start_worker(&mut self) -> Option<()> {
         let state = &mut *self.state;
@@ -259,6 +182,13 @@ impl ChangeGuard<'_> {
         Some(())
     }
 
+    /// Takes back a worker and its arena. Both lists held them before, and so have room.
+    pub(crate) fn retire_worker(&mut self, worker: Pin<KBox<Worker>>, side: Side, arena: Arena) {
+        self.jobs.worker_finished(side);
+        let _ = self.idle_workers.push_within_capacity(worker);
+        let _ = self.free_arenas.push_within_capacity(arena);
+    }
+
     /// Sees to it that a tick comes when the next table is due. With none due, the timer is off.
     fn set_timer(&mut self) {
         let due = self.state.referee.next_due();
@@ -268,7 +198,7 @@ impl ChangeGuard<'_> {
         // Dropping a handle cancels the timer, so the old one must go before the restart.
         self.state.timer = None;
         match due {
-            Some(due) if due > self.now => {
+            Some(due) if due > self.state.now => {
                 let expires = self.kxo.loaded_at + compat::delta_from_nanos(due as i64);
                 self.state.timer = Some((due, self.kxo.clone().start(expires)));
             }
@@ -292,15 +222,69 @@ impl DerefMut for ChangeGuard<'_> {
     }
 }
 
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
-        match refusal {
-            Refusal::Malformed | Refusal::CellTaken => EINVAL,
-            Refusal::OutOfRange => ERANGE,
-            Refusal::SeatTaken | Refusal::NotFrozen => EBUSY,
-            Refusal::NotYourSeat => EPERM,
-            Refusal::Frozen => EAGAIN,
-            Refusal::Stale => compat::estale(),
+// Loading and unloading.
+
+impl Kxo {
+    /// Allocates everything that the games will ever need. Nothing runs until the first change.
+    pub(crate) fn new(tables: usize, workers: usize, setup: Setup) -> Result<Arc<Self>> {
+        let flags = Flags::UNBOUND | Flags::FREEZABLE;
+        let state = State::new(tables, workers, setup)?;
+        let kxo = try_pin_init!(Self {
+            state <- new_mutex!(state, "kxo::state"),
+            timer <- HrTimer::new(),
+            tick <- new_work!("kxo::tick"),
+            tick_queue: OwnedQueue::new(c"kxo", flags)?,
+            search_queues: [
+                OwnedQueue::new(c"kxo_o", flags | Flags::SYSFS)?,
+                OwnedQueue::new(c"kxo_x", flags | Flags::SYSFS)?,
+            ],
+            wait_queue <- kernel::new_poll_condvar!("kxo::wait_queue"),
+            ioctl_search <- new_mutex!((), "kxo::ioctl_search"),
+            learner <- Learner::new()?,
+            metrics: Metrics::new()?,
+            loaded_at: Instant::now(),
+            workers,
+        });
+        Arc::pin_init(kxo, GFP_KERNEL)
+    }
+
+    /// Cancels the timer and waits for all work, after which neither holds an `Arc` any more.
+    pub(crate) fn stop(self: &Arc<Self>) {
+        self.change().phase = Phase::Stopping;
+        // The lock is free again by now, as it must be: this waits for work that takes it.
+        self.tick_queue.drain();
+        self.search_queues.iter().for_each(OwnedQueue::drain);
+    }
+}
+
+impl State {
+    fn new(tables: usize, workers: usize, setup: Setup) -> Result<Self> {
+        let history = KVVec::from_elem(Game::default(), HISTORY_GAMES, GFP_KERNEL)?;
+        let all_tables = KVVec::from_elem(Table::default(), tables, GFP_KERNEL)?;
+        let mut state = Self {
+            now: 0,
+            phase: Phase::Running,
+            referee: Referee::new(all_tables, history, setup, 0)?,
+            jobs: Jobs::new(tables)?,
+            readers: Readers::new()?,
+            free_arenas: KVec::new(),
+            idle_workers: KVec::new(),
+            timer: None,
+        };
+        for _ in 0..workers + 1 {
+            let worker = pin_init!(Worker {
+                work <- new_work!("kxo::worker"),
+                assignment: None,
+            });
+            state
+                .idle_workers
+                .push(KBox::pin_init(worker, GFP_KERNEL)?, GFP_KERNEL)?;
         }
+        for _ in 0..workers {
+            state
+                .free_arenas
+                .push(Arena::new(GFP_KERNEL)?, GFP_KERNEL)?;
+        }
+        Ok(state)
     }
 }

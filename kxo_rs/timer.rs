@@ -51,17 +51,15 @@ impl WorkItem for Kxo {
 
 /// Runs in process context, and so may take the mutex. Dropping the guard starts the workers.
 pub(crate) fn tick(kxo: &Arc<Kxo>) {
-    let mut state = kxo.change();
-    let now = state.now();
-    queue_due_moves(&mut state, now);
+    queue_due_moves(&mut kxo.change());
 }
 
 /// Serves every table that is due. The referee itself starts games, plays their openings and asks
 /// seats for their moves. Any other move needs a search, and becomes a job.
-pub(crate) fn queue_due_moves(state: &mut State, now: u64) {
+pub(crate) fn queue_due_moves(state: &mut State) {
     loop {
-        match state.referee.serve(now, &mut state.readers) {
-            Served::Search(job) => state.jobs.push(job, now),
+        match state.referee.serve(state.now, &mut state.readers) {
+            Served::Search(job) => state.jobs.push(job, state.now),
             Served::Done => {}
             Served::Nobody => return,
         }

@@ -13,7 +13,7 @@ use kernel::prelude::*;
 use kernel::time::{Instant, Monotonic};
 use kernel::types::NotThreadSafe;
 
-// SAFETY: `helpers.c` defines these with the same signatures, and they have no preconditions.
+// These may be `safe`: `helpers.c` defines them with the same signatures, and no preconditions.
 unsafe extern "C" {
     #[link_name = "sys_helper_current_runtime"]
     safe fn sum_exec_runtime() -> u64;

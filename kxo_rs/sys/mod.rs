@@ -22,7 +22,7 @@ use kernel::ffi::c_uint;
 pub(crate) const __GFP_RETRY_MAYFAIL: Flags =
     unsafe { core::mem::transmute(1u32 << bindings::___GFP_RETRY_MAYFAIL_BIT) };
 
-// SAFETY: `helpers.c` defines it with this signature, and it has no preconditions.
+// It may be `safe`: `helpers.c` defines it with the same signature, and no preconditions.
 unsafe extern "C" {
     /// How many CPUs are online at this moment.
     #[link_name = "sys_helper_num_online_cpus"]

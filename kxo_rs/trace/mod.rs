@@ -5,7 +5,7 @@
 //! The usual way, `declare_trace!`, needs bindings that only the kernel's own tree generates. So
 //! each tracepoint has a one-line C function. While it is off, that is a no-op and a return.
 
-// SAFETY: `events.c` defines these with the same signatures, and they take any values.
+// These may be `safe`: `events.c` defines them with the same signatures, and they take any values.
 unsafe extern "C" {
     /// The timer's interrupt has come, `late_ns` after the time that it was set for.
     pub(crate) safe fn kxo_trace_tick(late_ns: u64);

@@ -91,16 +91,23 @@ fn kernel_and_user_space() -> [[f64; 2]; ROUNDS] {
     [(); ROUNDS].map(|()| (0..5).map(|_| both()).fold([f64::MAX; 2], fastest))
 }
 
-fn slowest_unload() -> Duration {
-    let unload = |_| {
-        let module = Loaded::new(&format!("tables=16 {LONGEST_SEARCHES}"));
+/// The median and the slowest of eleven unloads, in the middle of two searches or with none.
+fn unloading(searching: bool) -> String {
+    let mut times = [(); 11].map(|()| {
+        let module = Loaded::new(&format!("flags=7 tables=16 {LONGEST_SEARCHES}"));
+        set("end", "0");
         wait_until("searches run", || uct(&open()).search_ns > 0);
         assert_eq!(uct(&open()).searches, 0, "the first search is already over");
+        if !searching {
+            set("resume", "0");
+            thread::sleep(Duration::from_millis(50));
+        }
         let began = Instant::now();
         drop(module);
-        began.elapsed()
-    };
-    (0..10).map(unload).max().unwrap()
+        began.elapsed().as_millis()
+    });
+    times.sort_unstable();
+    format!("{} ms (slowest {})", times[5], times[10])
 }
 
 pub fn run() {
@@ -124,8 +131,6 @@ pub fn run() {
         "speed of `uct`, 100,000 iterations: kernel against user space",
         ratio(speed),
     );
-    row(
-        "`rmmod` during million-iteration searches, slowest of 10",
-        format!("{} ms", slowest_unload().as_millis()),
-    );
+    row("`rmmod` during million-iteration searches", unloading(true));
+    row("`rmmod` after a freeze has ended them", unloading(false));
 }

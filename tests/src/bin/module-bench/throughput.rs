@@ -38,7 +38,9 @@ fn games_a_second(setup: Setup<'_>) -> f64 {
         scope.spawn(|| {
             let mut file = raw::open_blocking().unwrap();
             let mut bytes = vec![0; FIFO_EVENTS * Event::SIZE];
-            while !stop.load(Ordering::Relaxed) && file.read(&mut bytes).unwrap() > 0 {}
+            while !stop.load(Ordering::Relaxed) {
+                assert!(file.read(&mut bytes).unwrap() > 0);
+            }
         });
         // All tables start in step, and the emulator is slow on code that it hasn't seen.
         wait_until("it has warmed up", || sample().0 > 1000);
