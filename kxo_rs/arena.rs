@@ -6,7 +6,9 @@ use kernel::alloc::Flags;
 use kernel::prelude::*;
 
 use crate::engine::search::{Entry, Memory, Node, MODULE_ENTRIES, MODULE_NODES};
-use crate::sys::__GFP_RETRY_MAYFAIL;
+use crate::sys;
+
+const BYTES: usize = MODULE_NODES * size_of::<Node>() + MODULE_ENTRIES * size_of::<Entry>();
 
 /// Allocated up front, so that a search never allocates and so can't fail.
 pub(crate) struct Arena {
@@ -16,8 +18,11 @@ pub(crate) struct Arena {
 
 impl Arena {
     pub(crate) fn new(flags: Flags) -> Result<Self> {
-        // This is megabytes. If they aren't there, refuse rather than have a process killed.
-        let flags = flags | __GFP_RETRY_MAYFAIL | kernel::alloc::flags::__GFP_NOWARN;
+        // `GFP_KERNEL` would sooner have a process killed than fail. So refuse unless as much again
+        // is left over, which also covers the module's smaller allocations.
+        if sys::available_memory() < 2 * BYTES {
+            return Err(ENOMEM);
+        }
         Ok(Self {
             nodes: KVVec::from_elem(Node::default(), MODULE_NODES, flags)?,
             entries: KVVec::from_elem(Entry::default(), MODULE_ENTRIES, flags)?,

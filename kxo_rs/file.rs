@@ -69,7 +69,11 @@ impl Operations for OpenFile {
         let mut events = 0;
         while events == 0 {
             self.wait_until_readable(file)?;
-            events = self.copy_events(&mut out)?;
+            let mut buffer = match file.flags() & O_NONBLOCK {
+                0 => self.bounce_buffer.lock(),
+                _ => self.bounce_buffer.try_lock().ok_or(EAGAIN)?,
+            };
+            events = self.copy_events(&mut buffer, &mut out)?;
         }
         let bytes = events * Event::SIZE;
         kxo_trace_read(events, bytes);
@@ -127,8 +131,7 @@ impl OpenFile {
     ///
     /// A copy can fault, and sleep for as long as user space likes. So the state is unlocked
     /// meanwhile, and events leave the fifo only once they have arrived.
-    fn copy_events(&self, out: &mut UserSliceWriter) -> Result<usize> {
-        let mut buffer = self.bounce_buffer.lock();
+    fn copy_events(&self, buffer: &mut [Event], out: &mut UserSliceWriter) -> Result<usize> {
         let mut guard = self.kxo.change();
         let state = &mut *guard;
         let reader = state.readers.get_mut(self.id)?;

@@ -65,7 +65,7 @@ impl Operations for OpenFile {
     fn open(shared: Arc<Shared>) -> Result<Pin<KBox<Self>>> {
         Ok(KBox::pin(Self(shared), GFP_KERNEL)?)
     }
-    /// 3. In the reader's own process: sleep until there is a byte, and copy the bytes out.
+    /// 3. In the reader's process: wait for bytes, and copy them out. (kxo unlocks to copy.)
     fn read(&self, _: &File, mut out: UserSliceWriter) -> Result<usize> {
         let mut fifo = self.0.fifo.lock();
         while fifo.is_empty() {

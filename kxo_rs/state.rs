@@ -68,8 +68,8 @@ pub(crate) struct State {
     /// Search memory that is not in use. There is one arena for each search that may run at once.
     free_arenas: KVec<Arena>,
     /// The work items that are not in use, longest idle first. There is one more than there are
-    /// arenas, so that none is queued again while it still runs: the kernel would keep it on its
-    /// old CPUs, whatever the queue's `cpumask` says by then.
+    /// arenas, so that a worker never queues itself again. The kernel would keep such a worker on
+    /// its old CPUs, whatever the queue's `cpumask` says by then.
     idle_workers: KVec<Pin<KBox<Worker>>>,
     /// The time that the timer is set for, and the handle that cancels it when dropped.
     timer: Option<(u64, ArcHrTimerHandle<Kxo>)>,

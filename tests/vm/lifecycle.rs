@@ -57,7 +57,7 @@ fn parameters_set_the_files_of_their_names() {
     );
     assert_eq!(
         controls().join("|"),
-        "0x5|1|0|1|1 0 1|10000|4|0|uct|random|1|2"
+        "0x5|1|0|1|1 0 1|10000|4|0|uct|random|1|2|1"
     );
     assert_eq!(
         [get("tables"), get("seed")],
