@@ -220,7 +220,7 @@ fn weights_buffers(request: &WeightsRequest) -> Result<(UserSlice, KVVec<i16>)> 
 /// Runs one search in the caller's own context, for benchmarks.
 fn timed_search(kxo: &Kxo, record: SearchRequest) -> Result<SearchRequest> {
     let request = search_request(&record)?;
-    // One at a time, or each thread could pin megabytes.
+    // Only one at a time, or a program could take megabytes for each of its threads.
     let _only_one = kxo.ioctl_search.try_lock().ok_or(EBUSY)?;
 
     let mut arena = Arena::new(GFP_KERNEL_ACCOUNT)?;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! The searches that wait for a worker, in one queue for each side.
+//! The searches that wait for a worker: first in, first out, for each side.
 
 use kernel::prelude::*;
 

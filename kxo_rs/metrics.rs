@@ -71,13 +71,14 @@ impl Counter {
     }
 }
 
-/// Counts delays by their top four bits and their length, as a tiny float would hold them. That
-/// makes eight buckets for each doubling, and 496 for all of `u64`.
+/// A log-linear histogram of delays. Each power of two is split into eight buckets, so a bucket is
+/// at most an eighth wide, and 496 of them cover all of `u64`.
 pub(crate) struct Histogram {
     buckets: KVec<Counter>,
     worst_ns: Atomic<u64>,
 }
 
+/// Keeps a delay's top four bits, and counts the bits that it drops.
 fn bucket_of(ns: u64) -> usize {
     let shift = (ns | 8).ilog2() - 3;
     8 * shift as usize + (ns >> shift) as usize

@@ -189,7 +189,8 @@ impl ChangeGuard<'_> {
         let _ = self.free_arenas.push_within_capacity(arena);
     }
 
-    /// Sees to it that a tick comes when the next table is due. With none due, the timer is off.
+    /// Arranges a tick for when the next table is due: by the timer, or at once if that time has
+    /// come. With no table due, the timer is off.
     fn set_timer(&mut self) {
         let due = self.state.referee.next_due();
         if due == self.state.timer.as_ref().map(|&(set_for, _)| set_for) {

@@ -31,7 +31,7 @@ impl HrTimerCallback for Kxo {
         let late_ns = kxo.timer.expires().elapsed().as_nanos().unsigned_abs();
         kxo_trace_tick(late_ns);
         kxo.metrics.timer_lateness.record(late_ns);
-        // This fails only if the tick is queued already, which serves as well.
+        // This fails only if the tick is queued already, which is just as good.
         let _ = kxo.tick_queue.enqueue(Arc::<Self>::from(kxo));
         HrTimerRestart::NoRestart
     }

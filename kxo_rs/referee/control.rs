@@ -21,7 +21,7 @@ where
         if (set | clear) & !ALL_FLAGS != 0 || set & clear != 0 {
             return Err(Refusal::Malformed);
         }
-        // Also when already frozen: a step may be under way, and no board may change after this.
+        // This also applies if the games are already frozen, because a step may be under way.
         if clear & RESUME != 0 {
             for table in self.tables.iter_mut() {
                 withdraw(table, &mut self.schedule);
@@ -32,7 +32,7 @@ where
         let before = self.flags;
         self.flags = before & !clear | set;
         if self.flags & !before & DISPLAY != 0 {
-            // Readers missed the games while they were unseen.
+            // Readers got no events while `display` was off, so they need a snapshot.
             self.snapshot()
                 .for_each(|event| audience.send(Recipients::Everyone, event));
         } else if self.flags != before {

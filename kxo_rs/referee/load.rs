@@ -6,7 +6,7 @@
 
 use core::fmt;
 
-/// The kernel's own 11 fraction bits would show these engines as zero.
+/// With the 11 fraction bits of `/proc/loadavg`, most players would show as zero.
 const FRACTION_BITS: u32 = 48;
 const ONE: u64 = 1 << FRACTION_BITS;
 
@@ -19,7 +19,7 @@ const DECAY: [u64; 3] = [0xeb88_07df_b34e, 0xfbc4_c902_b6a3, 0xfe94_ebac_5dbd];
 /// divides here; the kernel has no 128-bit division to call.
 const SHARE_PER_NS: u64 = ((1u128 << (2 * FRACTION_BITS)) / PERIOD_NS as u128) as u64;
 
-/// An engine's share of a CPU, averaged over 1, 5 and 15 minutes.
+/// A player's share of a CPU, averaged over 1, 5 and 15 minutes.
 ///
 /// It needs no timer: periods that have ended are applied when it is next charged or read.
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +62,7 @@ impl Load {
         let share = multiply(self.busy_ns, SHARE_PER_NS);
         for (average, decay) in self.averages.iter_mut().zip(DECAY) {
             let busy = multiply(*average, decay).saturating_add(multiply(share, ONE - decay));
-            // Work would have closed the period it followed, so all the others were idle.
+            // Only the first of the ended periods had work: a later charge would have come here.
             *average = multiply(busy, power(decay, ended - 1));
         }
         self.period_start += ended * PERIOD_NS;

@@ -220,7 +220,7 @@ where
     }
 
     fn start_game(&mut self, index: u8, now: u64, audience: &mut impl Audience) {
-        // A step makes every table due, whatever `end` says.
+        // A step makes even a finished table due, but `end` still keeps it from starting a game.
         if self.flags & END != 0 {
             return self.schedule.push(index, Wait::Game);
         }
@@ -248,7 +248,7 @@ where
         }
     }
 
-    /// Follows up on the move that a table has just accepted.
+    /// Sends the event of a move that was just played, and records the game if that ended it.
     fn announce(
         &mut self,
         index: u8,
@@ -275,7 +275,8 @@ where
         self.wait(index, Wait::Game, now);
     }
 
-    /// The wait counts from `now`, not from when the move was due, so a late table never catches up.
+    /// Puts a table back into the schedule. Its wait counts from `now`, not from when its move was
+    /// due, so a late table never hurries to catch up.
     fn wait(&mut self, index: u8, wait: Wait, now: u64) {
         let table = &mut self.tables[usize::from(index)];
         table.phase = Phase::Waiting;
@@ -302,7 +303,7 @@ fn viewers(table: &Table, flags: u32) -> Recipients {
     }
 }
 
-/// Takes a table's move out of the hands of a search or a seat, to be served afresh.
+/// Cancels a table's search or its TURN, and makes the table due again.
 fn withdraw(table: &mut Table, schedule: &mut Schedule) {
     if table.phase != Phase::Waiting {
         table.phase = Phase::Waiting;

@@ -4,7 +4,7 @@
 //!
 //! Every table waits equally long after a move, so tables fall due in the order in which they
 //! moved: a plain queue is already sorted. A finished board waits longer and so has a queue of its
-//! own. Queues hold when a wait began, not when it ends, which lets `tick_ms` act at once.
+//! own. A due time is worked out from when the wait began, so a new `tick_ms` acts at once.
 
 use crate::uapi::MAX_TABLES;
 
@@ -22,7 +22,7 @@ pub(super) struct Pace {
 /// What a table waits for.
 #[derive(Clone, Copy)]
 pub(super) enum Wait {
-    /// Only to be served: its time had come before.
+    /// Nothing: it is already due.
     Nothing,
     /// Its next move.
     Move,

@@ -6,7 +6,7 @@ use core::ops::DerefMut;
 
 use super::reserve::release_if_empty;
 use super::schedule::Schedule;
-use super::table::{Phase, Sitter};
+use super::table::{Phase, SeatOwner};
 use super::{is_player, withdraw, Audience, FileId, Recipients, Referee, Refusal, Table};
 use crate::engine::{Cell, Side};
 use crate::uapi::{Event, Game, Seat};
@@ -33,7 +33,7 @@ where
             Some(_) => return Err(Refusal::SeatTaken),
         }
         let player = seat.player as u8;
-        table.seats[side.index()] = Some(Sitter { file, player });
+        table.seats[side.index()] = Some(SeatOwner { file, player });
         audience.send(Recipients::one(file), table.sync());
         Ok(())
     }
@@ -87,7 +87,7 @@ where
         let cell = Cell::from_nibble(answer.cell);
         let think_ns = now.saturating_sub(table.asked_at);
         table.play(cell, think_ns).map_err(|_| Refusal::CellTaken)?;
-        table.credit_sitter(side);
+        table.credit_seat_owner(side);
         self.announce(answer.table, side, cell, now, audience);
         Ok(())
     }
@@ -110,7 +110,7 @@ fn vacate(table: &mut Table, side: Side, schedule: &mut Schedule) {
     release_if_empty(table, schedule);
 }
 
-/// When a side changes hands, whoever was thinking for it no longer counts.
+/// Cancels the search or the TURN for a side whose player has just changed.
 fn take_move_back(table: &mut Table, side: Side, schedule: &mut Schedule) {
     if table.to_move() == Some(side) {
         withdraw(table, schedule);

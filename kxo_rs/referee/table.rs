@@ -9,7 +9,7 @@ use crate::engine::{
 };
 use crate::uapi::{self, Event, TableState, NOBODY};
 
-/// Who has a table's next move in hand.
+/// Who is choosing a table's next move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
     /// Nobody: the table is in the schedule, unless it is reserved and its game is over.
@@ -20,9 +20,9 @@ pub(super) enum Phase {
     Asked,
 }
 
-/// A side that user space plays.
+/// The file that plays a side from user space, and the player that it says it is.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Sitter {
+pub(super) struct SeatOwner {
     pub(super) file: FileId,
     pub(super) player: u8,
 }
@@ -36,7 +36,7 @@ pub struct Table {
     pub(super) changed_at: Option<u64>,
     /// When the outstanding TURN was sent.
     pub(super) asked_at: u64,
-    pub(super) seats: [Option<Sitter>; 2],
+    pub(super) seats: [Option<SeatOwner>; 2],
     /// The file that has the table to itself.
     pub(super) reserved_by: Option<FileId>,
     /// The finished game's id in the history, or 0.
@@ -92,13 +92,13 @@ impl Table {
 
     /// The file that plays `side`, unless the kernel does.
     pub(super) fn owner(&self, side: Side) -> Option<FileId> {
-        self.seats[side.index()].map(|sitter| sitter.file)
+        self.seats[side.index()].map(|owner| owner.file)
     }
 
     /// Whether one player has both sides, wherever it runs.
     pub(super) fn is_self_play(&self) -> bool {
         let [o, x] = Side::BOTH.map(|side| match self.seats[side.index()] {
-            Some(sitter) => sitter.player,
+            Some(owner) => owner.player,
             None => self.settings.player(side) as u8,
         });
         o == x
@@ -118,20 +118,20 @@ impl Table {
     /// Until its first game, a table shows the settings that the game would get.
     pub(super) fn preview(&mut self, settings: Settings) {
         if self.number == 0 {
-            self.adopt(settings);
+            self.apply_settings(settings);
         }
     }
 
     pub(super) fn start_game(&mut self, settings: Settings) {
         self.number += 1;
         self.id = 0;
-        self.adopt(settings);
+        self.apply_settings(settings);
         self.board = PackedBoard::EMPTY;
         self.moves = MoveList::default();
         self.think_ns = [0; 2];
     }
 
-    fn adopt(&mut self, settings: Settings) {
+    fn apply_settings(&mut self, settings: Settings) {
         let rules = match settings.get(Setting::Goal) {
             3 => Rules::FOUR_BY_THREE,
             _ => Rules::FOUR_BY_FOUR,
@@ -141,7 +141,7 @@ impl Table {
         self.players = Side::BOTH.map(|side| settings.player(side) as u8);
     }
 
-    /// Whoever starts should win, so the sides take turns at it: O starts the odd games.
+    /// Starting is an advantage, so the sides take turns: O starts the odd games.
     fn first(&self) -> Side {
         Side::BOTH[(self.number.saturating_sub(1) % 2) as usize]
     }
@@ -157,10 +157,10 @@ impl Table {
         Ok(())
     }
 
-    /// Makes the record name the sitter as the player of `side`.
-    pub(super) fn credit_sitter(&mut self, side: Side) {
-        if let Some(sitter) = self.seats[side.index()] {
-            self.players[side.index()] = sitter.player | uapi::FROM_USER;
+    /// Makes the game's record name the seat's owner as the player of `side`.
+    pub(super) fn credit_seat_owner(&mut self, side: Side) {
+        if let Some(owner) = self.seats[side.index()] {
+            self.players[side.index()] = owner.player | uapi::FROM_USER;
         }
     }
 
@@ -211,7 +211,7 @@ impl Table {
         }
     }
 
-    /// The table as `file` is to see it.
+    /// The table, with each seat marked as free, `file`'s own or taken.
     pub(super) fn state(&self, seed: u64, file: FileId) -> TableState {
         TableState {
             table: self.index.into(),
@@ -226,9 +226,7 @@ impl Table {
                 Some(owner) if owner == file => TableState::SEAT_MINE,
                 Some(_) => TableState::SEAT_TAKEN,
             }),
-            seat_player: self
-                .seats
-                .map(|seat| seat.map_or(0, |sitter| sitter.player)),
+            seat_player: self.seats.map(|seat| seat.map_or(0, |owner| owner.player)),
             reserved: [0; 3],
         }
     }
@@ -248,7 +246,7 @@ pub fn next_request(state: &TableState) -> Option<Request> {
     Some(request(origin, position, board, settings))
 }
 
-/// Nothing but the arguments decides a move. In particular, timing doesn't.
+/// The seed of a search comes from these arguments alone, so timing never changes a move.
 fn request(
     [seed, table, game]: [u64; 3],
     position: Position,

@@ -80,7 +80,7 @@ impl Tally {
         }
     }
 
-    /// This record has room for the first few players only.
+    /// [`Stats`] has room for the first few players only.
     pub(super) fn stats(&self, now: u64) -> Stats {
         Stats {
             player_wins: array::from_fn(|number| self.players[number].wins),

@@ -34,7 +34,7 @@ where
         self.tables.iter().map(Table::board)
     }
 
-    /// One table as `file` is to see it, if there is such a table.
+    /// One table, if there is such a table. The seats that `file` has are marked as its own.
     pub fn table(&self, index: u32, file: FileId) -> Option<TableState> {
         Some(self.tables.get(index as usize)?.state(self.seed, file))
     }

@@ -48,7 +48,7 @@ impl<T> Attribute<T> {
 
     /// The `struct attribute` within. Its device's driver data must point to an `Arc<T>`.
     pub(super) fn as_raw(&'static self) -> *const bindings::attribute {
-        // It is the first field of the first field.
+        // `attr` comes first in `device_attribute`, and that comes first in `Self`.
         core::ptr::from_ref(self).cast()
     }
 

@@ -2,8 +2,8 @@
 
 //! The text that the sysfs files and module parameters accept.
 //!
-//! The kernel's own parsers won't do: `kstrtobool` takes "nonsense" for no, and `kstrtoint` reads
-//! 010 as eight.
+//! The usual way is `kstrtobool` and `kstrtoint`. But the first takes "nonsense" for no, and the
+//! second reads 010 as eight.
 
 use core::ops::RangeInclusive;
 
