@@ -8,7 +8,7 @@ use crossterm::terminal::window_size;
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
-use ratatui::style::Color;
+use ratatui::style::{Color, Modifier};
 use ratatui::{Frame, Terminal, TerminalOptions, Viewport};
 
 use crate::model::{basic_color, pc_font, Model};
@@ -86,6 +86,10 @@ fn paint_console(changes: &[(u16, u16, &Cell)], out: &mut Vec<u8>) -> io::Result
             let symbol: String = cell.symbol().chars().map(pc_font).collect();
             let mut cell = cell.clone();
             cell.set_symbol(&symbol);
+            // The console shows bold black as grey, which is lost on a coloured background.
+            if cell.bg != Color::Reset {
+                cell.modifier.remove(Modifier::BOLD);
+            }
             (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
             (x, y, cell)
         };
