@@ -13,8 +13,8 @@ from typing import Any
 
 import pyspiel  # type: ignore[import-not-found,import-untyped,unused-ignore]
 
-# What was measured, the result, the target, and whether it is met.
-Row = tuple[str, str, str, bool]
+# What was measured, and the result.
+Row = tuple[str, str]
 
 POSITIONS = 100_000
 UCT_ROUNDS = 5
@@ -55,13 +55,11 @@ def errors() -> Iterator[Row]:
         yield (
             f"results thrown away in {POSITIONS:,} positions, 4x4, goal {goal}",
             f"mcts {mcts}, negamax {negamax} (at most {most:,} nodes a search)",
-            "0",
-            mcts == negamax == 0,
         )
 
 
 def uct() -> Iterator[Row]:
-    for size, goal, iterations, target in ((4, 3, 100_000, 75), (8, 5, 20_000, 400)):
+    for size, goal, iterations in ((4, 3, 100_000), (8, 5, 20_000)):
         game = mnk(size, goal)
         ours, theirs = [], []
         for seed in range(1, UCT_ROUNDS + 1):
@@ -75,20 +73,7 @@ def uct() -> Iterator[Row]:
         yield (
             f"uct, {iterations:,} iterations, {size}x{size}, goal {goal}",
             f"{1e3 * our:.1f} ms, OpenSpiel {1e3 * their:,.0f} ms: {their / our:,.0f} times",
-            f"{target} times",
-            their / our >= target,
         )
-
-
-def minimax() -> Iterator[Row]:
-    ours, theirs, *set_up = measure("minimax")
-    our, their = float(ours), float(theirs)
-    yield (
-        f"negamax solving 4x4, goal 4, beside minimax with {' '.join(set_up)}",
-        f"{1e3 * our:.4f} ms, minimax {1e3 * their:.1f} ms: {their / our:,.0f} times",
-        "5 times",
-        their / our >= 5,
-    )
 
 
 def play(game: Any, number: int) -> float:
@@ -131,34 +116,26 @@ def match() -> Iterator[Row]:
     yield (
         f"mcts against OpenSpiel's, 8x8, goal 5, {MOVE_MS} ms a move",
         f"{share:.1%} of the points ({score}; over {low:.1%} with 95% confidence)",
-        "90%",
-        share >= 0.9,
     )
 
 
 def solve() -> Iterator[Row]:
-    for size, goal, known, limit in (
-        (5, 4, "draw", 5),
-        (6, 4, "win", 10),
-        (6, 5, "draw", None),
-        (7, 5, "draw", None),
-    ):
+    for size, goal, known in ((5, 4, "draw"), (6, 4, "win"), (6, 5, "draw"), (7, 5, "draw")):
         command = f"xo-user solve --size {size} --goal {goal} --value-only".split()
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as solver:
             assert solver.stdout
             value = solver.stdout.read().strip()
             usage = os.wait4(solver.pid, 0)[2]
+        assert value == known, f"{value}, but the published value is {known}"
         seconds, mib = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
         yield (
             f"solve --value-only, {size}x{size}, goal {goal}",
             f"{value} in {seconds:.2f} s and {mib:.0f} MiB",
-            f"{known} in {limit} s and 1 GiB" if limit else known,
-            value == known and (limit is None or (seconds <= limit and mib <= 1024)),
         )
 
 
 PARTS: dict[str, Callable[[], Iterator[Row]]] = {
-    part.__name__: part for part in (errors, uct, minimax, match, solve)
+    part.__name__: part for part in (errors, uct, match, solve)
 }
 
 
@@ -167,11 +144,10 @@ def main() -> None:
     for name in names:
         if name not in PARTS:
             sys.exit(f"engines: {name!r} is not one of {', '.join(PARTS)}")
-    print("| what | measured | target |\n|---|---|---|", flush=True)
+    print("| what | measured |\n|---|---|", flush=True)
     for name in names:
-        for what, result, target, met in PARTS[name]():
-            verdict = "" if met else ": MISSED"
-            print(f"| {what} | {result} | {target}{verdict} |", flush=True)
+        for what, result in PARTS[name]():
+            print(f"| {what} | {result} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -61,8 +61,14 @@ fn ctrl_r_carries_the_learner_there_and_back_and_quitting_brings_it_back_too() {
     let mut pty = XO_USER.screen("");
     pty.wait_for("rl: results thrown away");
     for place in ["client", "kernel", "client"] {
+        if place == "client" {
+            // A worker may still be learning from a game that has just ended.
+            write("resume", "0");
+            wait_until(|| module_learner().games(RULES) == stats().games);
+        }
         pty.send(CTRL_R);
         pty.wait_for(&format!("AIs in the {place}"));
+        write("resume", "1");
         wait_for_games(&mut pty, 2);
         let before = kernel_ns();
         wait_for_games(&mut pty, 10);

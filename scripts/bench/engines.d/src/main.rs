@@ -1,25 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! Takes one measurement for `table.py`, and prints its numbers on one line.
+//! Takes one measurement for `table.py` or `learning.py`, and prints its numbers on one line.
 
 #[allow(dead_code)] // The tests use more of it.
 #[path = "../../../../kxo_rs/tests/search/oracle.rs"]
 mod oracle;
-mod rival;
+#[path = "../../../../xo-user/crates/rl/tests/rl/twin.rs"]
+mod twin;
 
 use std::error::Error;
 use std::time::Duration;
 
+use kxo_core::engine::rl::{self, Policy};
 use kxo_core::engine::search::{
     Entry, Memory, Node, Request, Search, MODULE_ENTRIES, MODULE_NODES,
 };
-use kxo_core::engine::{Player, Position, Rng, Rules, Side};
+use kxo_core::engine::{Cell, Player, Position, Rng, Rules, Side};
 use nix::time::ClockId;
 
 use oracle::Oracle;
+use twin::Twin;
 
-const USAGE: &str =
-    "usage: kxo-measure errors GOAL POSITIONS | uct SIZE GOAL ITERATIONS SEED | minimax";
+const USAGE: &str = "usage: kxo-measure errors GOAL POSITIONS | uct SIZE GOAL ITERATIONS SEED
+    | rl GOAL POSITIONS FILE... | twin GOAL POSITIONS SEEDS GAMES...";
 
 fn main() -> Result<(), Box<dyn Error>> {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -29,7 +32,14 @@ fn main() -> Result<(), Box<dyn Error>> {
             let rules = Rules::new(size.parse()?, goal.parse()?)?;
             uct(rules, iterations.parse()?, seed.parse()?);
         }
-        ["minimax"] => minimax(),
+        ["rl", goal, positions, ref files @ ..] => {
+            rl_errors(Rules::new(4, goal.parse()?)?, positions.parse()?, files)?;
+        }
+        ["twin", goal, positions, seeds, ref games @ ..] => {
+            let rules = Rules::new(4, goal.parse()?)?;
+            let games: Result<Vec<_>, _> = games.iter().map(|games| games.parse()).collect();
+            twin_errors(rules, positions.parse()?, seeds.parse()?, &games?);
+        }
         _ => return Err(USAGE.into()),
     }
     Ok(())
@@ -63,15 +73,14 @@ fn finished(search: Option<Search<'_>>) -> Search<'_> {
 fn errors(rules: Rules, positions: u64) {
     let nodes = &mut vec![Node::default(); MODULE_NODES];
     let entries = &mut vec![Entry::default(); MODULE_ENTRIES];
-    let mut oracle = Oracle::new(rules);
+    let positions = judged_positions(rules, positions);
     let mut most = 0;
     for player in [Player::Mcts, Player::Negamax] {
-        let (mut rng, mut errors) = (Rng::new(2026), 0);
-        for seed in 0..positions {
-            let position = oracle.critical_position(rules, &mut rng);
-            let request = default_request(position, player, seed);
+        let mut errors = 0;
+        for (seed, (position, mistakes)) in (0..).zip(&positions) {
+            let request = default_request(*position, player, seed);
             let search = finished(Search::new(&request, Memory { nodes, entries }));
-            errors += u32::from(oracle.throws_away(&position, search.best()));
+            errors += u32::from(mistakes.contains(&search.best()));
             most = search.nodes().max(most);
         }
         print!("{errors} ");
@@ -79,7 +88,7 @@ fn errors(rules: Rules, positions: u64) {
     println!("{most}");
 }
 
-/// Prints the seconds that plain UCT takes from the empty board, in an arena that never fills.
+/// Prints the seconds that UCT takes from the empty board, in an arena that never fills.
 fn uct(rules: Rules, iterations: u32, seed: u64) {
     let memory = Memory {
         nodes: &mut vec![Node::default(); 5 * iterations as usize + 1],
@@ -87,26 +96,57 @@ fn uct(rules: Rules, iterations: u32, seed: u64) {
     };
     let request = Request {
         iterations,
-        ..default_request(Position::new(rules, Side::O), Player::Mcts, seed)
+        ..default_request(Position::new(rules, Side::O), Player::Uct, seed)
     };
     let run = || {
-        let search = finished(Search::plain_uct(&request, memory));
+        let search = finished(Search::new(&request, memory));
         assert_eq!(search.nodes(), iterations.into());
     };
     println!("{}", seconds(run));
 }
 
-/// Prints the seconds that each takes to solve the empty 4x4 with goal 4, and the rival's set-up.
-fn minimax() {
-    const RUNS: u32 = 10_000;
-    let position = Position::new(Rules::FOUR_BY_FOUR, Side::O);
-    let (nodes, entries) = (&mut [], &mut vec![Entry::default(); MODULE_ENTRIES]);
-    let ours = seconds(|| {
-        for seed in 0..RUNS {
-            let request = default_request(position, Player::Negamax, seed.into());
-            std::hint::black_box(finished(Search::new(&request, Memory { nodes, entries })));
+/// The benchmark's positions, each with the moves that throw its result away.
+fn judged_positions(rules: Rules, count: u64) -> Vec<(Position, Vec<Cell>)> {
+    let (mut oracle, mut rng) = (Oracle::new(rules), Rng::new(2026));
+    let judged = |_| {
+        let position = oracle.critical_position(rules, &mut rng);
+        let moves = position.legal_moves();
+        let mistakes = moves.filter(|&cell| oracle.throws_away(&position, cell));
+        (position, mistakes.collect())
+    };
+    (0..count).map(judged).collect()
+}
+
+/// Prints the results that `rl` throws away with each weights file.
+fn rl_errors(rules: Rules, positions: u64, files: &[&str]) -> Result<(), Box<dyn Error>> {
+    const HEADER_LEN: usize = 28;
+    let positions = judged_positions(rules, positions);
+    for file in files {
+        let bytes = std::fs::read(file)?;
+        let weight = |i| i16::from_le_bytes([0, 1].map(|byte| bytes[HEADER_LEN + 2 * i + byte]));
+        let weights: [i16; rl::WEIGHT_COUNT] = std::array::from_fn(weight);
+        let errs = |(seed, (position, mistakes)): &(u64, &(Position, Vec<Cell>))| {
+            let cell = rl::choose(&weights, position, Policy::Greedy, *seed);
+            mistakes.contains(&cell.expect("the game is not over"))
+        };
+        print!("{} ", (0..).zip(&positions).filter(errs).count());
+    }
+    println!();
+    Ok(())
+}
+
+/// For each seed from 1, prints the results that the `f64` learner throws away after each number of
+/// games.
+fn twin_errors(rules: Rules, positions: u64, seeds: u64, checkpoints: &[u64]) {
+    let positions = judged_positions(rules, positions);
+    for seed in 1..=seeds {
+        let (mut twin, mut played) = (Twin::new(rules, seed), 0);
+        for &games in checkpoints {
+            (played..games).for_each(|_| twin.train());
+            played = games;
+            let errs = |(at, mistakes): &&(_, Vec<_>)| mistakes.contains(&twin.best(at).0);
+            print!("{} ", positions.iter().filter(errs).count());
         }
-    });
-    let (theirs, set_up) = rival::fastest_draw(position);
-    println!("{} {theirs} {set_up}", ours / f64::from(RUNS));
+    }
+    println!();
 }
