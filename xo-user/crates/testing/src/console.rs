@@ -14,6 +14,7 @@ const NEEDS_MODULE: &str = "<!-- needs the module -->";
 const PAGES: &[&str] = &[
     include_str!("../../../../README.md"),
     include_str!("../../../../Documentation/usage.md"),
+    include_str!("../../../../Documentation/learning.md"),
 ];
 
 /// The blocks that need the module, or those that don't.
