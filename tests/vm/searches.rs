@@ -97,7 +97,7 @@ fn each_side_searches_on_the_cpus_of_its_workqueue() {
     assert!(all_ran_on([0, 1]));
     assert_eq!(uct(&device).cpu, [0, 1]);
 
-    // Workers that never run out of jobs must move too.
+    // It also works while the games run.
     pin("kxo_o", 1);
     pin("kxo_x", 0);
     wait_until("the sides have changed places", || {
