@@ -23,10 +23,10 @@ macro_rules! plain_bytes {
         const _: () = {
             let mut end = 0;
             $(
-                assert!(core::mem::offset_of!($record, $field) == end);
+                core::assert!(core::mem::offset_of!($record, $field) == end);
                 end += $crate::sys::plain_bytes::size_of_field(|record: &$record| &record.$field);
             )+
-            assert!(core::mem::size_of::<$record>() == end);
+            core::assert!(core::mem::size_of::<$record>() == end);
 
             // SAFETY: By the check above, every byte belongs to a field that takes any bit pattern.
             unsafe impl kernel::transmute::FromBytes for $record {}
