@@ -83,7 +83,8 @@ def kernel() -> None:
     row("---", "--:", "---", "--:", "--:")
     for goal in (3, 4):
         module, client = f"module-{goal}", f"client-{goal}"
-        [games] = in_vm(f"start goal={goal}; play 100000; xo-user rl save {module}; cat $sysfs/games")
+        script = f"start goal={goal}; play 100000; xo-user rl save {module}; cat $sysfs/games"
+        [games] = in_vm(script)
         train(client, goal, 1, games)
         assert Path(module).read_bytes() == Path(client).read_bytes(), "they learn differently"
         train(client, goal, 1, 1_000_000 - games)
@@ -107,8 +108,8 @@ def memory() -> None:
         "cat $sysfs/games; xo-user rl save million"
     )
     [rate] = errors("rl", 3, "million")
-    print(f"Over {games:,} games on 8 tables the kernel's memory changed by {after - before:+} KiB,")
-    print(f"and rl then threw away {rate:.2f}% of results.")
+    print(f"Over {games:,} games on 8 tables, the kernel's slab and vmalloc memory changed")
+    print(f"by {after - before:+} KiB. `rl` then threw away {rate:.2f}% of results with goal 3.")
 
 
 PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (curve, kernel, memory)}
