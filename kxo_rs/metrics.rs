@@ -92,9 +92,10 @@ fn top_of(bucket: usize) -> u64 {
 
 impl Histogram {
     fn new() -> Result<Self> {
-        let mut buckets = KVec::new();
-        for _ in 0..=bucket_of(u64::MAX) {
-            buckets.push(Counter::new(), GFP_KERNEL)?;
+        let count = bucket_of(u64::MAX) + 1;
+        let mut buckets = KVec::with_capacity(count, GFP_KERNEL)?;
+        for _ in 0..count {
+            buckets.push_within_capacity(Counter::new())?;
         }
         let worst_ns = Atomic::new(0);
         Ok(Self { buckets, worst_ns })
