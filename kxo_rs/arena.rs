@@ -23,6 +23,8 @@ impl Arena {
         if sys::available_memory() < 2 * BYTES {
             return Err(ENOMEM);
         }
+        // That figure is only an estimate, so the allocations must be allowed to fail too.
+        let flags = flags | sys::__GFP_RETRY_MAYFAIL | kernel::alloc::flags::__GFP_NOWARN;
         Ok(Self {
             nodes: KVVec::from_elem(Node::default(), MODULE_NODES, flags)?,
             entries: KVVec::from_elem(Entry::default(), MODULE_ENTRIES, flags)?,

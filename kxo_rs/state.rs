@@ -229,9 +229,7 @@ impl Kxo {
     /// Allocates everything that the games will ever need. Nothing runs until the first change.
     pub(crate) fn new(tables: usize, workers: usize, setup: Setup) -> Result<Arc<Self>> {
         let flags = Flags::UNBOUND | Flags::FREEZABLE;
-        let state = State::new(tables, workers, setup)?;
         let kxo = try_pin_init!(Self {
-            state <- new_mutex!(state, "kxo::state"),
             timer <- HrTimer::new(),
             tick <- new_work!("kxo::tick"),
             tick_queue: OwnedQueue::new(c"kxo", flags)?,
@@ -243,6 +241,8 @@ impl Kxo {
             ioctl_search <- new_mutex!((), "kxo::ioctl_search"),
             learner <- Learner::new()?,
             metrics: Metrics::new()?,
+            // Last, because the arenas are what finds out whether there is enough memory.
+            state <- new_mutex!(State::new(tables, workers, setup)?, "kxo::state"),
             loaded_at: Instant::now(),
             workers,
         });

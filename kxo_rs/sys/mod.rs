@@ -13,9 +13,15 @@ pub(crate) mod plain_bytes;
 pub(crate) mod sysfs;
 pub(crate) mod workqueue;
 
+use kernel::alloc::Flags;
 use kernel::bindings;
 use kernel::ffi::c_uint;
 use kernel::page::PAGE_SIZE;
+
+/// If reclaiming memory doesn't help, fail and leave the OOM killer out.
+// SAFETY: `Flags` is nothing but a `u32` of GFP bits. It has no public constructor.
+pub(crate) const __GFP_RETRY_MAYFAIL: Flags =
+    unsafe { core::mem::transmute(1u32 << bindings::___GFP_RETRY_MAYFAIL_BIT) };
 
 // It may be `safe`: `helpers.c` defines it with the same signature, and no preconditions.
 unsafe extern "C" {
