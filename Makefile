@@ -37,7 +37,7 @@ lint: ## run rustfmt, Clippy, shellcheck, ruff and mypy
 stress: ## run the long stress tests on the debug kernel
 	@scripts/test stress
 
-bench: ## measure the module, the engines and 2048, or ONLY one of them
+bench: ## measure the module, client, engines, learning and 2048, or ONLY one of them
 	@scripts/bench/all $(ONLY)
 
 doctor: ## say whether kxo can be built for KDIR (default: the running kernel)
