@@ -10,6 +10,7 @@ set -euo pipefail
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 # shellcheck disable=SC2034
 BUILD=$ROOT/build
+# shellcheck disable=SC2034
 CACHE=$(realpath -m "${KXO_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kxo}")
 # shellcheck disable=SC2034
 CARGO_OUT=$(realpath -m "${CARGO_TARGET_DIR:-$ROOT/target}")

@@ -46,14 +46,14 @@ check_headers() {
 }
 
 check_version() {
-	local series
-	series=$(series_of "$RELEASE")
+	local linux
+	linux=$(series_of "$RELEASE")
 	# Ubuntu names every 7.0 kernel 7.0.0, and only this header has the patch level.
 	VERSION=$(awk '$2 ~ /^LINUX_VERSION_(MAJOR|PATCHLEVEL|SUBLEVEL)$/ { v = v dot $3; dot = "." } END { print v }' \
 		"$HEADERS/include/generated/uapi/linux/version.h" 2>/dev/null) || VERSION=${RELEASE%%[!0-9.]*}
-	if is_supported "$series"; then
+	if is_supported "$linux"; then
 		fine "Linux $RELEASE, in $HEADERS"
-	elif at_least "$series" "${SERIES[-1]}"; then
+	elif at_least "$linux" "${SERIES[-1]}"; then
 		note "Linux $RELEASE is newer than ${SERIES[-1]}; its Rust interfaces may have changed"
 	else
 		problem "Linux $RELEASE is too old: kxo needs ${SERIES[0]} to ${SERIES[-1]}" \

@@ -30,8 +30,9 @@ need_source() {
 	locate_source
 	locked "the source of Linux@$LINUX" once "$SOURCE" fetch_source
 	series=$(series_of "$(source_version "$SOURCE")")
-	is_supported "$series" && [[ $series == "${KXO_LINUX:-$series}" ]] ||
+	if ! is_supported "$series" || [[ $series != "${KXO_LINUX:-$series}" ]]; then
 		die "${KSRC:-$SOURCE} is not the source of Linux ${KXO_LINUX:-${SERIES[0]} to ${SERIES[-1]}}"
+	fi
 }
 
 source_version() {

@@ -8,6 +8,7 @@ DEBUG_BOOT=(--memory 2G --append 'slab_debug=P kasan_multi_shot')
 
 # Sets KERNEL, KMAKE and IMAGE as need_kernel does, and FLAVOUR to the name of the module's folder
 # in build/. The kernel is KDIR's, or else the running one if that works, or else the small one.
+# shellcheck disable=SC2034
 choose_kernel() {
 	FLAVOUR=kdir
 	if [[ -n ${KDIR:-} ]]; then

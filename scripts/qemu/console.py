@@ -39,7 +39,9 @@ class Console:
         if end == self._read and not died:
             return
         self._log.write_text(self._text)
-        lines = [line for line in self._text[self._read : end].splitlines() if not NOISE.search(line)]
+        lines = [
+            line for line in self._text[self._read : end].splitlines() if not NOISE.search(line)
+        ]
         self._read = end
         if not self._shown:
             first = next((n for n, line in enumerate(lines) if TROUBLE.search(line)), None)

@@ -21,7 +21,9 @@ VM_FAILED = 125
 TIMED_OUT = 124
 # The console is shown once it has been quiet for this many seconds, so a report comes in one piece.
 SETTLE = 0.5
-IF_HUNG = "If it had hung, `scripts/vm --debug` checks the locking, and `make gdb` shows where it is"
+IF_HUNG = (
+    "If it had hung, `scripts/vm --debug` checks the locking, and `make gdb` shows where it is"
+)
 FATAL_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 
 # Undoes what a full-screen program that died may have left on: the alternate screen, mouse

@@ -10,7 +10,9 @@ from pathlib import Path
 from machine import KERNEL_OPTIONS, X86_CPU, Machine, Spec, devices
 
 PLAN9 = "version=9p2000.L,trans=virtio,access=any,msize=512000,cache=loose"
-SERVE = f"mkdir /run/kxo && mount -t 9p -o {PLAN9} job /run/kxo && /run/kxo/busybox sh /run/kxo/serve"
+SERVE = (
+    f"mkdir /run/kxo && mount -t 9p -o {PLAN9} job /run/kxo && /run/kxo/busybox sh /run/kxo/serve"
+)
 # A kernel without block devices tries 9p only if a root is named. The cache halves the boot.
 ROOT = f"root=/dev/root rootflags={PLAN9}"
 

@@ -20,7 +20,9 @@ class Terminal:
         self.resize(30, 100)
         self.seen = b""
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.slave)
-        environment = os.environ | {"TERM": "xterm"} | {name: str(value) for name, value in variables.items()}
+        environment = (
+            os.environ | {"TERM": "xterm"} | {name: str(value) for name, value in variables.items()}
+        )
         self.process = subprocess.Popen(
             ["setsid", "-c", *command], cwd=ROOT, env=environment, **streams
         )

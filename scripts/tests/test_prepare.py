@@ -67,11 +67,15 @@ class Prepare(MadeUpKernel):
         machine = self.kernel("7.1.5+deb13-amd64", metadata=())
         self.tool("dpkg", "linux-headers-7.1.5+deb13-amd64: Makefile")
         self.tool("dpkg-query", "7.1.5-1~bpo13+1")
-        script = f'#!/bin/sh\necho "$*" >>{self.tmp}/asked\n! echo "$*" | grep -qE " source|^download"\n'
+        script = (
+            f'#!/bin/sh\necho "$*" >>{self.tmp}/asked\n! echo "$*" | grep -qE " source|^download"\n'
+        )
         self.write("bin/apt-get", script, executable=True)
         self.fails("make", "prepare", saying=["KSRC=..."], KSRC="", **machine)
         asked = (self.tmp / "asked").read_text()
-        self.assertRegex(asked, r"(?s)linux-source-7\.1=7\.1\.5-1~bpo13\+1.*source .*linux=7\.1\.5-1")
+        self.assertRegex(
+            asked, r"(?s)linux-source-7\.1=7\.1\.5-1~bpo13\+1.*source .*linux=7\.1\.5-1"
+        )
 
     def test_the_metadata_of_kernels_that_are_gone_is_deleted(self):
         machine = self.kernel()

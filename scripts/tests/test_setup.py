@@ -111,7 +111,9 @@ class Setup(ScriptTest):
             self.assertEqual(self.succeeds(*self.library(code), **offers), f"{wanted}\n")
 
     def test_ubuntus_and_fedoras_rust_source_is_found(self):
-        code = 'install_packages() { echo "install $*"; exit; }; need_rust_source; echo $RUST_LIB_SRC'
+        code = (
+            'install_packages() { echo "install $*"; exit; }; need_rust_source; echo $RUST_LIB_SRC'
+        )
         for sysroot, library, package in [
             ("usr/lib/rust-1.93", "usr/src/rustc-1.93.1/library", "rust-1.93-src"),
             ("usr", "usr/lib/rustlib/src/rust/library", "rust-src"),

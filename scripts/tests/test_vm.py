@@ -57,7 +57,9 @@ class EitherRunner:
         self.assertEqual(done.returncode, 7, done.stderr)
         self.assertTrue(done.stdout == data, "the data was changed")
         self.assertTrue(done.stderr.endswith(b"[a  b][$HOME]['][]"), done.stderr)
-        self.assertEqual((folder / "kept").read_text(), f"kxo-vm 4 C.UTF-8 {int('--vng' in self.VM)}\n")
+        self.assertEqual(
+            (folder / "kept").read_text(), f"kxo-vm 4 C.UTF-8 {int('--vng' in self.VM)}\n"
+        )
 
     def test_every_key_and_resize_arrives_and_a_hung_guest_can_be_ended(self):
         script = """stty raw -echo; stty size; head -c 256 | od -An -v -tx1 -w256 | tr -d ' '
