@@ -97,14 +97,18 @@ impl KernelLog {
 
     /// The module's new lines, without those in which the kernel notes its taint.
     pub fn lines(&mut self) -> Vec<String> {
+        let mut lines = self.all_lines();
+        lines.retain(|text| text.starts_with("kxo") && !text.contains("taint"));
+        lines
+    }
+
+    /// The new lines, whoever wrote them.
+    pub fn all_lines(&mut self) -> Vec<String> {
         let mut buffer = [0; 8192];
         let mut lines = Vec::new();
         while let Ok(len) = self.0.read(&mut buffer) {
             let record = String::from_utf8_lossy(&buffer[..len]);
-            let text = record.split_once(';').unwrap().1.trim_end();
-            if text.starts_with("kxo") && !text.contains("taint") {
-                lines.push(text.to_owned());
-            }
+            lines.push(record.split_once(';').unwrap().1.trim_end().to_owned());
         }
         lines
     }

@@ -121,14 +121,7 @@ fn sys_module_shows_the_version_and_what_insmod_was_given() {
 
 #[test]
 fn insmod_without_enough_memory_fails_and_kills_nobody() {
-    let kills = || {
-        let counters = fs::read_to_string("/proc/vmstat").unwrap();
-        counters
-            .lines()
-            .find(|line| line.starts_with("oom_kill "))
-            .map(String::from)
-    };
-    let before = kills();
+    let mut log = KernelLog::from_now();
     let ballast = File::from(memfd_create(c"ballast", MFdFlags::empty()).unwrap());
     // The estimate is rough, so close in on the point at which the two arenas no longer fit.
     let refusal = loop {
@@ -149,6 +142,8 @@ fn insmod_without_enough_memory_fails_and_kills_nobody() {
         }
     };
     drop(ballast);
-    assert_eq!((refusal, kills()), (Errno::ENOMEM, before));
+    assert_eq!(refusal, Errno::ENOMEM);
+    let log = log.all_lines().join("\n");
+    assert!(!log.contains("oom-killer"), "{log}");
     assert_gone();
 }
