@@ -202,10 +202,8 @@ fn a_refused_load_changes_nothing() {
                 reserved,
             };
             // SAFETY: The address is unmapped, or that of the mapping above.
-            assert_eq!(
-                unsafe { raw::ioctl(&device, command, request) },
-                Err(expected)
-            );
+            let result = unsafe { raw::ioctl(&device, command, request) };
+            assert_eq!(result, Err(expected));
         }
     }
     assert_eq!(module_learner(), learner);
