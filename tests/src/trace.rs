@@ -24,6 +24,9 @@ impl Trace {
     pub fn start() -> Self {
         let trace = Self(());
         trace.clear();
+        // Recording task names would patch the scheduler while it runs. QEMU before 8.1 can then
+        // crash the guest.
+        fs::write(format!("{TRACEFS}/options/record-cmd"), "0").unwrap();
         fs::write(format!("{TRACEFS}/events/kxo/enable"), "1").unwrap();
         trace
     }
