@@ -3,7 +3,7 @@
 //! The tracepoints in `/sys/kernel/tracing/events/kxo`. `events.h` defines them.
 //!
 //! The usual way, `declare_trace!`, needs bindings that only the kernel's own tree generates. So
-//! each tracepoint has a one-line C function. While it is off, that is a no-op and a return.
+//! each tracepoint has a one-line C function. While it is off, that returns at once.
 
 // These may be `safe`: `events.c` defines them with the same signatures, and they take any values.
 unsafe extern "C" {

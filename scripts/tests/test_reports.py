@@ -44,7 +44,7 @@ class Reports(ScriptTest):
             shown = [line for line in text.splitlines() if line.startswith("  | ")]
             self.assertRegex(shown[0], r"panicked at .*engine/search/random\.rs:\d+")
             self.assertIn("index out of bounds: the len is 4 but the index is 9", shown[1])
-            self.assertRegex(text, r"(?s)Call Trace.*kxo_rs::worker::Worker.*the VM stopped")
+            self.assertRegex(text, r"(?s)Call Trace.*random::Random>::new.*the VM stopped")
             self.assertNotRegex(text, r"\b_R[A-Z]\w+\+0x|RAX:|Code:")
 
     def test_a_sleep_in_the_timer_and_a_hang_are_shown_while_the_vm_runs(self):
