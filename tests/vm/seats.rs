@@ -198,7 +198,8 @@ fn a_reserved_table_has_its_own_settings_and_pace_until_the_file_is_closed() {
 
     wait_until("the game ends", || {
         for turn in device.events().unwrap() {
-            if turn.kind == Event::TURN {
+            // X may have got a TURN just before it left.
+            if turn.kind == Event::TURN && turn.side == Side::O as u8 {
                 device.play(turn.answer(first_empty(turn.board))).unwrap();
             }
         }
