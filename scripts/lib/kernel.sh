@@ -38,10 +38,9 @@ need_kernel() {
 
 # Says what a first run has ahead of it.
 announce_kernel() {
-	local minutes=12 cores
+	local minutes=16 cores
 	locate_source
 	[[ -z ${KSRC:-} ]] && ! compgen -G "$CACHE/kernels/$1-$LINUX.*/.kxo-ready" >/dev/null || return 0
-	[[ $1 == fast ]] || minutes=18
 	cores=$(nproc)
 	[[ ${ANNOUNCED:-} != "$1" ]] || return 0
 	ANNOUNCED=$1
