@@ -44,7 +44,7 @@ announce_kernel() {
 	cores=$(nproc)
 	[[ ${ANNOUNCED:-} != "$1" ]] || return 0
 	ANNOUNCED=$1
-	say "this first run installs what is missing, downloads Linux $LINUX (160 MB) and builds a small kernel."
+	say "this first run fetches what is missing, such as Linux $LINUX (160 MB), and builds the $1 kernel."
 	say "that takes about $((1 + minutes / cores)) minutes on your $cores cores, and 3 GB in $CACHE"
 }
 
