@@ -103,14 +103,13 @@ def kernel() -> None:
 
 def memory() -> None:
     """How the kernel's memory changes over a million games."""
-    stops = (1_000, 10_000, 100_000, 500_000, 1_000_000)
-    plays = "".join(f"play {games}; kernel_kib;" for games in stops)
-    sizes = in_vm(f"start tables=8; {plays} xo-user rl save million")
-    row("games", *(f"{games:,}" for games in stops))
-    row("---", *["--:"] * len(stops))
-    row("growth", *(f"{size - sizes[0]} KiB" for size in sizes))
+    before, after, games = in_vm(
+        "start tables=8; play 1000; kernel_kib; play 1000000; kernel_kib;"
+        "cat $sysfs/games; xo-user rl save million"
+    )
     [rate] = errors("rl", 3, "million")
-    print(f"\n`rl` then threw away {rate:.2f}% of results with goal 3.")
+    print(f"Over {games:,} games on 8 tables, the kernel's slab and vmalloc memory changed")
+    print(f"by {after - before:+} KiB. `rl` then threw away {rate:.2f}% of results with goal 3.")
 
 
 PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (curve, kernel, memory)}
