@@ -31,7 +31,7 @@ die() {
 have() { command -v "$1" >/dev/null; }
 
 # usage: prints the comment at the top of the running script.
-usage() { sed -n '3,/^[^#]/s/^# \{0,1\}//p' "$0"; }
+usage() { sed -n '3,/^$/s/^# \{0,1\}//p' "$0"; }
 
 # at_least HAVE WANT: compares two dotted versions.
 at_least() { printf '%s\n' "$2" "$1" | sort -CV; }
