@@ -8,6 +8,7 @@ pub mod raw;
 pub mod replay;
 pub mod sysfs;
 pub mod trace;
+pub mod udev;
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom};

@@ -10,7 +10,7 @@ use kxo_device::module::{load, unload, Loaded};
 use kxo_device::{Device, OpenError, PATH};
 use kxo_vm_tests::memory::available_bytes;
 use kxo_vm_tests::sysfs::{controls, get, set};
-use kxo_vm_tests::{errno, next_events, open, wait_for_games, Errno, KernelLog};
+use kxo_vm_tests::{errno, next_events, open, udev, wait_for_games, Errno, KernelLog};
 use nix::fcntl::{fallocate, FallocateFlags};
 use nix::sys::memfd::{memfd_create, MFdFlags};
 
@@ -121,6 +121,7 @@ fn sys_module_shows_the_version_and_what_insmod_was_given() {
 
 #[test]
 fn insmod_without_enough_memory_fails_and_kills_nobody() {
+    let _paused = udev::pause();
     let mut log = KernelLog::from_now();
     let ballast = File::from(memfd_create(c"ballast", MFdFlags::empty()).unwrap());
     // The estimate is rough, so close in on the point at which the two arenas no longer fit.
