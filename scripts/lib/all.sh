@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck shell=bash
-# Loads the whole library.
+# Loads the whole library, and answers --help.
 
 # shellcheck source=common.sh
 . "$(dirname "${BASH_SOURCE[0]}")/common.sh"
@@ -28,3 +28,8 @@
 . "$ROOT/scripts/lib/files.sh"
 # shellcheck source=testing.sh
 . "$ROOT/scripts/lib/testing.sh"
+
+# A sourced file sees the script's arguments, so every script answers before it starts any work.
+case ${1:-} in
+-h | --help) usage && exit ;;
+esac
