@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fs;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use kxo_core::engine::Player;
 use kxo_core::uapi::{PlayerStats, FROM_USER};
@@ -16,15 +16,25 @@ use crate::session::Session;
 /// More seconds than the widest chart shows.
 const KEPT: usize = 640;
 
+/// Readings that are further apart say nothing of the single seconds between them. The player was
+/// not in use then, or the client was suspended.
+const LONGEST_INTERVAL: Duration = Duration::from_secs(3);
+
 /// Where a search runs.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     Kernel,
     Client,
 }
 
+impl Place {
+    pub fn name(self) -> &'static str {
+        ["kernel", "client"][self as usize]
+    }
+}
+
 /// What a player did between two readings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sample {
     /// Its CPU time for each second.
     pub busy_ns: u64,
@@ -39,6 +49,10 @@ type Reading = (Instant, [PlayerStats; 2]);
 pub struct Figures {
     /// By the player's number, newest first.
     readings: BTreeMap<u8, VecDeque<Reading>>,
+    /// When the AIs came to each place, newest first. `None` is another client.
+    places: VecDeque<(Instant, Option<Place>)>,
+    /// The time of the newest sample, from which ages count.
+    sampled_at: Option<Instant>,
     /// The system's three load averages. Empty where `/proc` is not mounted.
     pub system_load: Vec<String>,
     pub curve: Option<Curve>,
@@ -71,11 +85,12 @@ pub fn players_in_use(session: &Session) -> Vec<u8> {
 impl Figures {
     /// Reads the players in use, and those that have just been. The others' figures stand still,
     /// so they are read only if some win is not accounted for.
-    pub fn sample(&mut self, session: &Session) {
+    pub fn sample(&mut self, session: &Session, place: Option<Place>) {
         let (in_use, now) = (players_in_use(session), Instant::now());
         let (busy, idle): (Vec<u8>, _) = player_numbers().into_iter().partition(|&player| {
-            in_use.contains(&player) || self.samples(player).take(1).any(|last| last.busy_ns > 0)
+            in_use.contains(&player) || self.samples(player, 1)[0].busy_ns > 0
         });
+        self.begin_sample(now, place);
         for player in busy {
             self.record(player, (now, read(session, player)));
         }
@@ -87,6 +102,15 @@ impl Figures {
         }
         let loadavg = fs::read_to_string("/proc/loadavg").unwrap_or_default();
         self.system_load = loadavg.split(' ').take(3).map(String::from).collect();
+    }
+
+    /// Moves the time axis on to `now`, at which the AIs are in `place`.
+    pub fn begin_sample(&mut self, now: Instant, place: Option<Place>) {
+        self.sampled_at = Some(now);
+        if self.places.front().is_none_or(|&(_, last)| last != place) {
+            self.places.truncate(KEPT - 1);
+            self.places.push_front((now, place));
+        }
     }
 
     pub fn record(&mut self, player: u8, reading: Reading) {
@@ -121,11 +145,36 @@ impl Figures {
         Some(between(older, &readings[0], &[place]))
     }
 
-    /// What the player did in each second, in both places together, newest first.
-    pub fn samples(&self, player: u8) -> impl Iterator<Item = Sample> + '_ {
+    /// What the player did in each of the last `seconds`, in both places together, newest first.
+    pub fn samples(&self, player: u8, seconds: usize) -> Vec<Sample> {
+        let mut samples = vec![Sample::default(); seconds];
         let readings = self.readings.get(&player).into_iter().flatten();
-        let pairs = readings.clone().skip(1).zip(readings);
-        pairs.map(|(older, newer)| between(older, newer, &[Place::Kernel, Place::Client]))
+        for (older, newer) in readings.clone().skip(1).zip(readings) {
+            if newer.0 - older.0 <= LONGEST_INTERVAL {
+                let ages = self.age(newer.0).min(seconds)..self.age(older.0).min(seconds);
+                samples[ages].fill(between(older, newer, &[Place::Kernel, Place::Client]));
+            }
+        }
+        samples
+    }
+
+    /// Each place that the AIs have had, newest first, and how many seconds ago they came there.
+    /// The place that they had from the start has the age `usize::MAX`.
+    pub fn places(&self) -> impl Iterator<Item = (usize, Option<Place>)> + '_ {
+        let changes = self.places.len().saturating_sub(1);
+        let ages = self
+            .places
+            .iter()
+            .take(changes)
+            .map(|&(at, _)| self.age(at));
+        let places = self.places.iter().map(|&(_, place)| place);
+        ages.chain([usize::MAX]).zip(places)
+    }
+
+    /// The whole seconds from `time` to the newest sample.
+    fn age(&self, time: Instant) -> usize {
+        let age = self.sampled_at.map_or(Duration::ZERO, |now| now - time);
+        age.as_secs_f64().round() as usize
     }
 }
 
@@ -158,8 +207,6 @@ fn between((then, older): &Reading, (now, newer): &Reading, places: &[Place]) ->
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
 
     #[test]
@@ -172,16 +219,46 @@ mod tests {
                 search_ns: 200_000_000 * n,
                 ..PlayerStats::default()
             };
-            figures.record(0, (start + Duration::from_secs(2 * n), [stats; 2]));
+            let time = start + Duration::from_secs(2 * n);
+            figures.begin_sample(time, None);
+            figures.record(0, (time, [stats; 2]));
         }
         let sample = |busy_ns| Sample {
             busy_ns,
             think_ns: 50_000_000,
         };
-        assert!(figures.samples(0).eq([sample(200_000_000); KEPT - 1]));
+        assert_eq!(figures.samples(0, KEPT), [sample(200_000_000); KEPT]);
+        assert_eq!(figures.readings[&0].len(), KEPT);
         assert_eq!(
             figures.recent(0, Place::Client, 5),
             Some(sample(100_000_000))
         );
+    }
+
+    #[test]
+    fn a_pause_leaves_a_gap_and_a_change_of_place_keeps_its_time() {
+        let (mut figures, start) = (Figures::default(), Instant::now());
+        let (kernel, client) = (Some(Place::Kernel), Some(Place::Client));
+        for (second, place) in [
+            (0, kernel),
+            (1, kernel),
+            (2, client),
+            (7, client),
+            (8, client),
+        ] {
+            let stats = PlayerStats {
+                search_ns: 5 * second,
+                ..PlayerStats::default()
+            };
+            let time = start + Duration::from_secs(second);
+            figures.begin_sample(time, place);
+            figures.record(0, (time, [stats; 2]));
+        }
+        let busy = figures
+            .samples(0, 9)
+            .into_iter()
+            .map(|second| second.busy_ns);
+        assert_eq!(Vec::from_iter(busy), [10, 0, 0, 0, 0, 0, 10, 10, 0]);
+        assert!(figures.places().eq([(6, client), (usize::MAX, kernel)]));
     }
 }

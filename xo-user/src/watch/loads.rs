@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
 //! The load of each player in use, in the kernel and in the client, beside the system's.
-//!
-//! A load is shown as CPU time a second, in whichever unit suits it: `250ms` is a load of 0.25.
 
 use kxo_core::engine::Side;
 use kxo_core::uapi::PlayerStats;
@@ -15,8 +13,10 @@ use ratatui::widgets::{Padding, Paragraph, Widget};
 use super::figures::Place;
 use super::scene::Scene;
 use super::score;
-use crate::record::{duration, player_name};
+use crate::record::player_name;
 use crate::widgets::{panel, side_style};
+
+pub const TITLE: &str = "Load · share of one CPU";
 
 /// The width of one place's loads, with the gap after them.
 const STRIP_COLUMN: u16 = 39;
@@ -35,9 +35,9 @@ pub fn render(scene: &Scene, area: Rect, buffer: &mut Buffer) {
         .system_load
         .iter()
         .map(|load| format!("{load:>7}"));
-    lines.push(format!("{:14}{}", "system", system.collect::<String>()).into());
+    lines.push(format!("{:14}{}", "system (tasks)", system.collect::<String>()).into());
     lines.push(cpu_line(scene));
-    let block = panel("Load · CPU time a second").padding(Padding::horizontal(1));
+    let block = panel(TITLE).padding(Padding::horizontal(1));
     Paragraph::new(lines).block(block).render(area, buffer);
 }
 
@@ -49,7 +49,7 @@ pub fn render_strip(scene: &Scene, area: Rect, buffer: &mut Buffer) {
     let mut line = score::by_side(&scene.session.stats);
     let system = format!("system {}", scene.figures.system_load.join(" "));
     for part in [cpu_line(scene), system.into()] {
-        if line.width() + 3 + part.width() <= area.width.into() {
+        if part.width() > 0 && line.width() + 3 + part.width() <= area.width.into() {
             line.push_span("   ");
             line.extend(part);
         }
@@ -81,7 +81,7 @@ fn places(scene: &Scene) -> Vec<Place> {
 }
 
 fn place_lines(scene: &Scene, place: Place) -> Vec<Line<'static>> {
-    let name = ["kernel", "client"][place as usize];
+    let name = place.name();
     let heading = Line::styled(format!("{name:7}    5 s  1 min  5 min 15 min"), MUTED);
     let rows = scene.players.iter().map(|&player| {
         let stats = scene.figures.latest(player, place).unwrap_or_default();
@@ -97,36 +97,52 @@ fn place_lines(scene: &Scene, place: Place) -> Vec<Line<'static>> {
     [heading].into_iter().chain(rows).collect()
 }
 
-/// The CPU time a second of late, and the three averages, which count in microseconds a second.
+/// The load of late, and the three averages, which count in millionths of a CPU.
 fn cells(recent_ns: u64, stats: PlayerStats) -> [String; 4] {
-    let [one, five, fifteen] = stats.load.map(|millionths| match millionths {
-        0 if stats.search_ns == 0 => "-".to_owned(),
-        0 => "<1µs".to_owned(),
-        1..1000 => format!("{millionths}µs"),
-        _ => duration(1000 * u64::from(millionths)),
+    let [one, five, fifteen] = stats.load.map(|millionths| match stats.search_ns {
+        0 => "-".to_owned(),
+        _ => share(1000 * u64::from(millionths)),
     });
-    let recent = if recent_ns == 0 {
-        "-".to_owned()
-    } else {
-        duration(recent_ns)
+    let recent = match recent_ns {
+        0 => "-".to_owned(),
+        _ => share(recent_ns),
     };
     [recent, one, five, fifteen]
 }
 
-/// `last CPU: O 1 · X 0`, in the place where the AIs now run.
+/// CPU time a second, in at most six characters. It is a share of one CPU, such as `25%` or
+/// `0.024%`, unless that would be all zeros: `7µs/s`.
+pub fn share(ns_a_second: u64) -> String {
+    let decimals = match ns_a_second {
+        0..1000 => return "<1µs/s".to_owned(),
+        1000..10_000 => return format!("{}µs/s", ns_a_second / 1000),
+        10_000..995_000 => 3,
+        995_000..9_950_000 => 2,
+        9_950_000..99_500_000 => 1,
+        _ => 0,
+    };
+    format!("{:.decimals$}%", ns_a_second as f64 / 1e7)
+}
+
+/// `O ran on CPU 1 · X ran on CPU 0`, for the sides that have searched where the AIs now are.
 fn cpu_line(scene: &Scene) -> Line<'static> {
-    let [o, x] = Side::BOTH.map(|side| {
+    let mut line = Line::default();
+    for side in Side::BOTH {
         let player = scene.session.settings.player[side.index()] as u8;
         let stats = scene
             .place
             .and_then(|place| scene.figures.latest(player, place));
-        let cpu = stats
-            .map(|stats| stats.cpu[side.index()])
-            .filter(|&cpu| cpu != PlayerStats::NO_CPU);
-        let cpu = cpu.map_or("-".to_owned(), |cpu| cpu.to_string());
-        Span::styled(format!("{side} {cpu}"), side_style(side))
-    });
-    Line::from(vec!["last CPU: ".into(), o, Span::styled(" · ", MUTED), x])
+        let cpu = stats.map_or(PlayerStats::NO_CPU, |stats| stats.cpu[side.index()]);
+        if cpu == PlayerStats::NO_CPU {
+            continue;
+        }
+        if line.width() > 0 {
+            line.push_span(Span::styled(" · ", MUTED));
+        }
+        line.push_span(Span::styled(side.to_string(), side_style(side)));
+        line.push_span(format!(" ran on CPU {cpu}"));
+    }
+    line
 }
 
 #[cfg(test)]
@@ -140,14 +156,13 @@ mod tests {
             load,
             ..PlayerStats::default()
         };
-        assert_eq!(
-            cells(240, stats(900, [0; 3])),
-            ["240ns", "<1µs", "<1µs", "<1µs"]
-        );
+        assert_eq!(cells(240, stats(900, [0; 3])), ["<1µs/s"; 4]);
         assert_eq!(
             cells(1_900_000_000, stats(1, [312_000, 4_210, 7])),
-            ["1.9s", "312ms", "4.2ms", "7µs"]
+            ["190%", "31%", "0.42%", "7µs/s"]
         );
         assert_eq!(cells(0, stats(0, [0; 3])), ["-"; 4]);
+        let shares = [10_000, 994_999, 995_001, 42_000_000].map(share);
+        assert_eq!(shares, ["0.001%", "0.099%", "0.10%", "4.2%"]);
     }
 }

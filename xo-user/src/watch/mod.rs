@@ -11,6 +11,7 @@ mod curve;
 mod figures;
 mod loads;
 mod plan;
+mod plot;
 mod scene;
 mod score;
 #[cfg(test)]
@@ -159,7 +160,8 @@ impl App for Watch {
         let events = self.session.update()?;
         let new_second = self.session.refresh(self.view.shown())?;
         if new_second {
-            self.figures.sample(&self.session);
+            let place = scene::place(&self.session, self.view.shown());
+            self.figures.sample(&self.session, place);
         }
         Curve::update(&mut self.figures.curve, &self.session, &events, new_second)?;
         if self.reached_limit(&events)? {

@@ -25,20 +25,12 @@ pub struct Scene<'a> {
 
 impl<'a> Scene<'a> {
     pub fn new(session: &'a Session, figures: &'a Figures, shown: Range<usize>) -> Self {
-        let has_module = session.source.is_module();
-        let place = if session.seats() > 0 || !has_module {
-            Some(Place::Client)
-        } else if session.tables[shown].iter().any(has_another_clients_ai) {
-            None
-        } else {
-            Some(Place::Kernel)
-        };
         Self {
             session,
             figures,
             clock: clock(),
-            has_module,
-            place,
+            has_module: session.source.is_module(),
+            place: place(session, shown),
             players: players_in_use(session),
         }
     }
@@ -48,6 +40,17 @@ impl<'a> Scene<'a> {
         let mut sides = self.session.settings.player.into_iter().zip([BLUE, ORANGE]);
         let side = sides.find(|&(chosen, _)| chosen == u32::from(player));
         side.map_or(GREEN, |(_, style)| style)
+    }
+}
+
+/// Where the AIs of the `shown` tables run. `None` if that is in another client.
+pub fn place(session: &Session, shown: Range<usize>) -> Option<Place> {
+    if session.seats() > 0 || !session.source.is_module() {
+        Some(Place::Client)
+    } else if session.tables[shown].iter().any(has_another_clients_ai) {
+        None
+    } else {
+        Some(Place::Kernel)
     }
 }
 

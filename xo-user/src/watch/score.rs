@@ -13,7 +13,7 @@ use ratatui::widgets::{Padding, Paragraph, Widget};
 
 use super::scene::Scene;
 use crate::record::player_name;
-use crate::widgets::{panel, side_style};
+use crate::widgets::{gauge, panel, side_style};
 
 /// `O 6 · X 5 · drawn 0`.
 pub fn by_side(stats: &Stats) -> Line<'static> {
@@ -31,10 +31,10 @@ pub fn by_side(stats: &Stats) -> Line<'static> {
 
 /// The rows that [`render`] needs.
 pub fn height(scene: &Scene) -> u16 {
-    bars(scene).len() as u16 + 3
+    bars(scene).len() as u16 + 4
 }
 
-/// Draws the box, with a bar for each share of the games.
+/// Draws the box, with a bar for each player's share of the games.
 pub fn render(scene: &Scene, area: Rect, buffer: &mut Buffer) {
     let games = scene.session.stats.games;
     let plural = if games == 1 { "" } else { "s" };
@@ -45,22 +45,34 @@ pub fn render(scene: &Scene, area: Rect, buffer: &mut Buffer) {
     let mut lines = vec![by_side(&scene.session.stats)];
     for (name, wins, style) in bars(scene) {
         let share = wins as f64 / games.max(1) as f64;
-        let filled = (share * room as f64).round() as usize;
+        let [filled, empty] = gauge(share, room, style);
         lines.push(Line::from(vec![
             format!("{name:7} {wins:digits$} ").into(),
-            Span::styled("━".repeat(filled), style),
-            Span::styled("·".repeat(room.saturating_sub(filled)), MUTED),
+            filled,
+            empty,
             format!(" {:3.0}%", 100.0 * share).into(),
         ]));
     }
+    lines.push(first_move(&scene.session.stats));
     Paragraph::new(lines).block(block).render(area, buffer);
 }
 
-/// The wins of each player that plays or has won, of whoever started, and of whoever didn't.
+/// What the first move is worth, whoever had it.
+fn first_move(stats: &Stats) -> Line<'static> {
+    if stats.games == 0 {
+        return Line::default();
+    }
+    let lost = stats.games - stats.draws - stats.starter_wins;
+    let [won, lost] = [stats.starter_wins, lost].map(|n| 100.0 * n as f64 / stats.games as f64);
+    let text = format!("Moving first won {won:.0}%, lost {lost:.0}%");
+    Line::styled(text, MUTED)
+}
+
+/// The wins of each player that plays or has won.
 fn bars(scene: &Scene) -> Vec<(&'static str, u64, Style)> {
     let stats = &scene.session.stats;
     let players = scene.figures.wins();
-    let mut bars: Vec<_> = players
+    players
         .filter(|&(player, wins)| wins > 0 || scene.players.contains(&player))
         // Each player's figures are fetched a moment after the count of games.
         .map(|(player, wins)| {
@@ -70,9 +82,5 @@ fn bars(scene: &Scene) -> Vec<(&'static str, u64, Style)> {
                 scene.style(player),
             )
         })
-        .collect();
-    let second_wins = stats.games - stats.draws - stats.starter_wins;
-    bars.push(("starter", stats.starter_wins, Style::new()));
-    bars.push(("second", second_wins, Style::new()));
-    bars
+        .collect()
 }

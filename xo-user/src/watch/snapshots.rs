@@ -57,10 +57,20 @@ impl Fixture {
             for second in 0..60 {
                 stats.searches += 1 + second * 5 % 13;
                 stats.search_ns += scale * (second * 7 % 11) * 40;
+                // One second is an outlier.
+                stats.search_ns += if second == 52 { scale * 1100 } else { 0 };
                 let client = (place == Place::Client).then_some(stats);
                 let time = start + Duration::from_secs(second);
                 figures.record(player, (time, [stats, client.unwrap_or_default()]));
             }
+        }
+        for (second, place) in [
+            (0, Place::Kernel),
+            (38, Place::Client),
+            (47, place),
+            (59, place),
+        ] {
+            figures.begin_sample(start + Duration::from_secs(second), Some(place));
         }
         figures
     }

@@ -3,17 +3,17 @@
 //! A board of any size, as large as fits, with its coordinates and row 1 on top.
 //!
 //! Marks are brackets, so that they need no colour: `(O)` is the last move, `[O]` is part of the
-//! winning line, `>.<` is the cursor and `?` is a hint.
+//! winning line, `>.<` is the cursor and `?` is a hint. Brackets would be lost beside a large
+//! stone, so there the last move has a heavy frame, and the winning line only its reverse video.
 
 use kxo_core::engine::{Cell, Position};
 use kxo_terminal::theme::{GREEN, MUTED};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{self, Rect};
 use ratatui::style::{Style, Stylize};
-use ratatui::text::Span;
-use ratatui::widgets::Widget;
+use ratatui::widgets::{Block, BorderType, Widget};
 
-use super::{centered, side_style};
+use super::{centered, put, side_style};
 
 /// The room for the row numbers.
 const MARGIN: u16 = 2;
@@ -155,8 +155,13 @@ impl Board {
         };
         let won = self.position.winning_line().contains(cell);
         let last = self.last == Some(cell);
+        let large = stone.filter(|_| rect.height == 3);
+        if last && large.is_some() {
+            render_frame(rect, style, buffer);
+        }
         let (open, close, style) = match () {
             () if self.cursor == Some(cell) => (">", "<", style.bold()),
+            () if large.is_some() => (" ", " ", style),
             () if last => ("(", ")", style),
             () if won => ("[", "]", style),
             () => (" ", " ", style),
@@ -165,7 +170,7 @@ impl Board {
         buffer.set_style(rect, style);
 
         let (middle_x, middle_y) = (rect.x + rect.width / 2, rect.y + rect.height / 2);
-        let reach = match stone.filter(|_| rect.height == 3) {
+        let reach = match large {
             Some(side) => {
                 for (y, row) in (rect.y..).zip(LARGE_STONES[side.index()]) {
                     put(middle_x - 2, y, row, style, buffer);
@@ -182,6 +187,13 @@ impl Board {
     }
 }
 
+/// Draws the lines round one cell again, heavy.
+fn render_frame(cell: Rect, style: Style, buffer: &mut Buffer) {
+    let lines = Rect::new(cell.x - 1, cell.y - 1, cell.width + 2, cell.height + 2);
+    let frame = Block::bordered().border_type(BorderType::Thick);
+    frame.border_style(style).render(lines, buffer);
+}
+
 fn render_lines(Geometry { area, scale, size }: Geometry, buffer: &mut Buffer) {
     let pitch = scale.height + 1;
     let last = pitch * u16::from(size);
@@ -196,10 +208,4 @@ fn render_lines(Geometry { area, scale, size }: Geometry, buffer: &mut Buffer) {
         let line = format!("{left}{cells}{right}");
         put(area.x + MARGIN, area.y + 1 + y, &line, MUTED, buffer);
     }
-}
-
-/// Writes as much of `text` as is on the screen.
-fn put(x: u16, y: u16, text: &str, style: Style, buffer: &mut Buffer) {
-    let rest_of_row = Rect::new(x, y, buffer.area.width, 1);
-    Span::styled(text, style).render(rest_of_row, buffer);
 }

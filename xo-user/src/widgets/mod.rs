@@ -11,10 +11,11 @@ pub mod snapshot;
 use kxo_core::engine::Side;
 use kxo_terminal::theme::{BLUE, MUTED, ORANGE};
 use kxo_terminal::Key;
+use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType};
+use ratatui::widgets::{Block, BorderType, Widget};
 
 /// The colour of a side's stones and name.
 pub fn side_style(side: Side) -> Style {
@@ -39,6 +40,21 @@ pub fn panel(title: &str) -> Block<'static> {
         .border_type(BorderType::Rounded)
         .border_style(MUTED)
         .title(Span::styled(format!(" {title} "), Style::reset().bold()))
+}
+
+/// A bar that is `width` long, of which `share` is filled.
+pub fn gauge(share: f64, width: usize, style: Style) -> [Span<'static>; 2] {
+    let filled = ((share * width as f64).round() as usize).min(width);
+    [
+        Span::styled("━".repeat(filled), style),
+        Span::styled("·".repeat(width - filled), MUTED),
+    ]
+}
+
+/// Writes as much of `text` as is on the screen.
+pub fn put(x: u16, y: u16, text: &str, style: Style, buffer: &mut Buffer) {
+    let rest_of_row = Rect::new(x, y, buffer.area.width, 1);
+    Span::styled(text, style).render(rest_of_row, buffer);
 }
 
 /// The middle of `area`, of at most this size.

@@ -54,8 +54,9 @@ fn every_player_appears_in_every_panel() {
             let rows = text
                 .lines()
                 .filter_map(|row| row.split_once(&format!("││ {player} ")));
-            let figures = rows.filter_map(|(_, row)| row.trim_start().chars().next());
-            figures.filter(|first| ('1'..='9').contains(first)).count() == 3
+            let figures = rows.filter_map(|(_, row)| row.split_whitespace().next());
+            let not_zero = |figure: &&str| figure.contains(|c| ('1'..='9').contains(&c));
+            figures.filter(not_zero).count() == 3
         });
     }
 }

@@ -104,12 +104,12 @@ fn the_load_panel_follows_the_ais_and_names_their_cpus() {
                 .unwrap()
                 .split_whitespace()
                 .nth(1)
-                .map(|cell| cell.ends_with('s'))
+                .map(|cell| cell != "-")
         };
         rows.take(2).map(recent).collect::<Option<Vec<_>>>()
     };
     let mut pty = XO_USER.screen("");
-    pty.wait_for("last CPU: O 1 · X 0");
+    pty.wait_for("O ran on CPU 1 · X ran on CPU 0");
     pty.wait_until("loads", |pty| {
         are_busy(&pty.text(), "kernel") == Some(vec![true; 2])
     });

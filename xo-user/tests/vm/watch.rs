@@ -259,7 +259,7 @@ fn a_member_of_the_devices_group_can_use_every_key() {
     pty.wait_until("the step", |_| read("board") != board);
     assert_eq!(table(0).seat, TAKEN);
     for (keys, shown) in [
-        ("c", "/s "),
+        ("c", "AIs in ─"),
         ("h", "History"),
         ("\r", "★"),
         ("?", "Esc closes"),
