@@ -12,7 +12,7 @@ obj-m += kxo_sample.o
 kxo_sample-y := kxo_rs/sample.o
 ifeq ($(CONFIG_KUNIT),y)
 obj-m += kxo_kunit.o
-kxo_kunit-y := kxo_rs/kunit.o kxo_rs/sys/helpers.o
+kxo_kunit-y := kxo_rs/sys/kunit.o kxo_rs/sys/helpers.o
 endif
 
 # A kernel that is built for size would pass that on, and the searches would be slower.

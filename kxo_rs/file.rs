@@ -39,7 +39,7 @@ pub(crate) struct OpenFile {
 impl Operations for OpenFile {
     type Data = Kxo;
 
-    fn open(kxo: Arc<Kxo>) -> Result<Pin<KBox<Self>>> {
+    fn open(kxo: Arc<Kxo>, _: &File) -> Result<Pin<KBox<Self>>> {
         let id = FileId(NEXT_ID.fetch_add(1, Relaxed));
         let mut reader = Reader::new(id)?;
         let buffer = KVec::from_elem(Event::default(), BOUNCE_EVENTS, GFP_KERNEL_ACCOUNT)?;
@@ -82,7 +82,7 @@ impl Operations for OpenFile {
         Ok(bytes)
     }
 
-    fn write(&self, mut data: UserSliceReader) -> Result<usize> {
+    fn write(&self, _: &File, mut data: UserSliceReader) -> Result<usize> {
         self.kxo.metrics.writes.add(1);
         if data.len() != Event::SIZE {
             return Err(EINVAL);

@@ -62,7 +62,7 @@ struct OpenFile(Arc<Shared>);
 #[vtable]
 impl Operations for OpenFile {
     type Data = Shared;
-    fn open(shared: Arc<Shared>) -> Result<Pin<KBox<Self>>> {
+    fn open(shared: Arc<Shared>, _: &File) -> Result<Pin<KBox<Self>>> {
         Ok(KBox::pin(Self(shared), GFP_KERNEL)?)
     }
     /// 3. In the reader's process: wait for bytes, and copy them out. (kxo unlocks to copy.)

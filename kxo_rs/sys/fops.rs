@@ -8,7 +8,9 @@ use core::marker::PhantomData;
 
 use kernel::bindings;
 use kernel::error::VTABLE_DEFAULT_ERROR;
+use kernel::fs::file::Offset;
 use kernel::fs::File;
+use kernel::mm::virt::VmaNew;
 use kernel::prelude::*;
 use kernel::sync::poll::PollTable;
 use kernel::sync::Arc;
@@ -19,8 +21,15 @@ pub(crate) const READABLE: u32 = bindings::POLLIN | bindings::POLLRDNORM;
 /// For [`Operations::poll`]: `write` would not block.
 pub(crate) const WRITABLE: u32 = bindings::POLLOUT | bindings::POLLWRNORM;
 
-/// The private data of an open file, which the last `close` drops. The file is a stream: it has no
-/// position. Threads can share it, so the methods get only `&self`.
+/// The private data of an open file, which the last `close` drops. Threads can share a file, so the
+/// methods get only `&self`.
+///
+/// A file is of one of two kinds:
+///
+/// - A stream, like a pipe, has [`read`](Self::read) and [`write`](Self::write). `lseek`, `pread`
+///   and `pwrite` fail with `ESPIPE`.
+/// - A file with a position, like a disk, has [`read_at`](Self::read_at),
+///   [`write_at`](Self::write_at) and [`size`](Self::size).
 ///
 /// A method that is left out becomes a null pointer in the table, and the VFS answers for it.
 #[vtable]
@@ -28,7 +37,8 @@ pub(crate) trait Operations: Sized + Send + Sync + 'static {
     /// What all the files of the device share.
     type Data: Send + Sync + 'static;
 
-    fn open(data: Arc<Self::Data>) -> Result<Pin<KBox<Self>>>;
+    /// Makes the private data of a file that is being opened.
+    fn open(data: Arc<Self::Data>, file: &File) -> Result<Pin<KBox<Self>>>;
 
     /// Returns how many bytes it wrote to `out`.
     fn read(&self, _file: &File, _out: UserSliceWriter) -> Result<usize> {
@@ -36,7 +46,35 @@ pub(crate) trait Operations: Sized + Send + Sync + 'static {
     }
 
     /// Returns how many bytes of `data` it took.
-    fn write(&self, _data: UserSliceReader) -> Result<usize> {
+    fn write(&self, _file: &File, _data: UserSliceReader) -> Result<usize> {
+        build_error!(VTABLE_DEFAULT_ERROR)
+    }
+
+    /// Reads from `offset`, and moves that on. Returns how many bytes it wrote to `out`, which is 0
+    /// at the end of the file. User space chooses the offset, so it may lie far beyond the end.
+    fn read_at(&self, _file: &File, _out: UserSliceWriter, _offset: &mut Offset) -> Result<usize> {
+        build_error!(VTABLE_DEFAULT_ERROR)
+    }
+
+    /// Writes at `offset`, and moves that on. Returns how many bytes of `data` it took. The VFS
+    /// leaves `O_APPEND` to this method.
+    fn write_at(
+        &self,
+        _file: &File,
+        _data: UserSliceReader,
+        _offset: &mut Offset,
+    ) -> Result<usize> {
+        build_error!(VTABLE_DEFAULT_ERROR)
+    }
+
+    /// The file's length in bytes, from which `SEEK_END` counts. A file that has this has `llseek`.
+    fn size(&self) -> usize {
+        build_error!(VTABLE_DEFAULT_ERROR)
+    }
+
+    /// Fills the new mapping `vma`, for instance with [`super::mmap::SharedMemory::map`]. The
+    /// mapping keeps the file open.
+    fn mmap(&self, _file: &File, _vma: &VmaNew) -> Result {
         build_error!(VTABLE_DEFAULT_ERROR)
     }
 
@@ -56,17 +94,36 @@ pub(crate) trait Operations: Sized + Send + Sync + 'static {
 pub(super) struct Callbacks<T>(PhantomData<T>);
 
 impl<T: Operations> Callbacks<T> {
+    const HAS_POSITION: bool = {
+        let has_position = T::HAS_READ_AT || T::HAS_WRITE_AT || T::HAS_SIZE;
+        assert!(
+            !(has_position && (T::HAS_READ || T::HAS_WRITE)),
+            "a file has either `read` and `write`, or `read_at`, `write_at` and `size`"
+        );
+        has_position
+    };
+
     /// Everything but `open`, which depends on the kind of device and ends in [`Self::open`].
     pub(super) const TABLE: bindings::file_operations = bindings::file_operations {
         // This is what makes `rmmod` fail while a file is open.
         owner: super::compat::THIS_MODULE,
         release: Some(Self::release),
-        read: if T::HAS_READ { Some(Self::read) } else { None },
-        write: if T::HAS_WRITE {
-            Some(Self::write)
+        read: match (T::HAS_READ, T::HAS_READ_AT) {
+            (true, _) => Some(Self::read),
+            (_, true) => Some(Self::read_at),
+            _ => None,
+        },
+        write: match (T::HAS_WRITE, T::HAS_WRITE_AT) {
+            (true, _) => Some(Self::write),
+            (_, true) => Some(Self::write_at),
+            _ => None,
+        },
+        llseek: if T::HAS_SIZE {
+            Some(Self::llseek)
         } else {
             None
         },
+        mmap: if T::HAS_MMAP { Some(Self::mmap) } else { None },
         poll: if T::HAS_POLL { Some(Self::poll) } else { None },
         unlocked_ioctl: if T::HAS_IOCTL {
             Some(Self::ioctl)
@@ -85,15 +142,19 @@ impl<T: Operations> Callbacks<T> {
         file: *mut bindings::file,
         data: Arc<T::Data>,
     ) -> c_int {
-        match T::open(data) {
-            // SAFETY: The inode is valid, and nobody else can see the file yet. The `T` is never
-            // moved out of its box. `stream_open` always succeeds, so `release` will free it.
-            Ok(private) => unsafe {
-                (*file).private_data = KBox::into_raw(Pin::into_inner_unchecked(private)).cast();
-                bindings::stream_open(inode, file)
-            },
-            Err(error) => error.to_errno(),
+        // SAFETY: The file is valid during its `open`, and has no descriptor for `fdget_pos` yet.
+        let private = match T::open(data, unsafe { File::from_raw_file(file) }) {
+            Ok(private) => private,
+            Err(error) => return error.to_errno(),
+        };
+        // SAFETY: Nobody else can see the file yet. The `T` is never moved out of its box, which
+        // `release` frees.
+        unsafe { (*file).private_data = KBox::into_raw(Pin::into_inner_unchecked(private)).cast() };
+        if !Self::HAS_POSITION {
+            // SAFETY: Both are valid, and the file is being opened. The call always succeeds.
+            unsafe { bindings::stream_open(inode, file) };
         }
+        0
     }
 
     /// # Safety
@@ -111,7 +172,8 @@ impl<T: Operations> Callbacks<T> {
     /// `file` must have been accepted by `open`, and must stay open for `'a`.
     unsafe fn resolve<'a>(file: *mut bindings::file) -> (&'a T, &'a File) {
         // SAFETY: `open` stored a `T` there, which lives until `release`. `File` also requires
-        // that no `fdget_pos` call skipped the position's lock, and a stream has no such lock.
+        // that no `fdget_pos` call skipped the position's lock. Only regular files and directories
+        // have that lock.
         unsafe { (&*(*file).private_data.cast(), File::from_raw_file(file)) }
     }
 
@@ -140,9 +202,67 @@ impl<T: Operations> Callbacks<T> {
         _: *mut bindings::loff_t,
     ) -> isize {
         // SAFETY: The VFS keeps the file open during the call.
-        let (this, _) = unsafe { Self::resolve(file) };
+        let (this, file) = unsafe { Self::resolve(file) };
         let buffer = UserSlice::new(UserPtr::from_ptr(buffer.cast_mut().cast()), len);
-        value_or_errno(this.write(buffer.reader()))
+        value_or_errno(this.write(file, buffer.reader()))
+    }
+
+    /// # Safety
+    ///
+    /// Only the VFS may call this, for a file that `open` accepted.
+    unsafe extern "C" fn read_at(
+        file: *mut bindings::file,
+        buffer: *mut c_char,
+        len: usize,
+        offset: *mut Offset,
+    ) -> isize {
+        // SAFETY: The VFS keeps the file open during the call. Since it is not a stream, `offset`
+        // points to the caller's own copy of the position.
+        let ((this, file), offset) = unsafe { (Self::resolve(file), &mut *offset) };
+        let out = UserSlice::new(UserPtr::from_ptr(buffer.cast()), len).writer();
+        value_or_errno(this.read_at(file, out, offset))
+    }
+
+    /// # Safety
+    ///
+    /// Only the VFS may call this, for a file that `open` accepted.
+    unsafe extern "C" fn write_at(
+        file: *mut bindings::file,
+        buffer: *const c_char,
+        len: usize,
+        offset: *mut Offset,
+    ) -> isize {
+        // SAFETY: As in `read_at`.
+        let ((this, file), offset) = unsafe { (Self::resolve(file), &mut *offset) };
+        let data = UserSlice::new(UserPtr::from_ptr(buffer.cast_mut().cast()), len).reader();
+        value_or_errno(this.write_at(file, data, offset))
+    }
+
+    /// # Safety
+    ///
+    /// Only the VFS may call this, for a file that `open` accepted.
+    unsafe extern "C" fn llseek(
+        file: *mut bindings::file,
+        offset: Offset,
+        whence: c_int,
+    ) -> Offset {
+        // SAFETY: The VFS keeps the file open during the call.
+        let (this, _) = unsafe { Self::resolve(file) };
+        let end = this.size().try_into().unwrap_or(Offset::MAX);
+        // SAFETY: The file is valid. The function checks the other arguments.
+        unsafe { bindings::generic_file_llseek_size(file, offset, whence, Offset::MAX, end) }
+    }
+
+    /// # Safety
+    ///
+    /// Only the VFS may call this, for a file that `open` accepted.
+    unsafe extern "C" fn mmap(
+        file: *mut bindings::file,
+        vma: *mut bindings::vm_area_struct,
+    ) -> c_int {
+        // SAFETY: The VFS keeps the file open during the call, and is setting up the area.
+        let ((this, file), vma) = unsafe { (Self::resolve(file), VmaNew::from_raw(vma)) };
+        this.mmap(file, vma).map_or_else(Error::to_errno, |()| 0)
     }
 
     /// # Safety

@@ -8,6 +8,8 @@ pub(crate) mod compat;
 pub(crate) mod cpu_clock;
 pub(crate) mod fops;
 pub(crate) mod kfifo;
+#[allow(dead_code)] // Few drivers share memory with user space.
+pub(crate) mod mmap;
 pub(crate) mod param;
 pub(crate) mod plain_bytes;
 pub(crate) mod sysfs;

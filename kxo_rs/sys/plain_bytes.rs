@@ -18,15 +18,27 @@ pub(crate) const fn size_of_field<T, Field: AsBytes + FromBytes>(_: fn(&T) -> &F
 /// The build fails unless the fields have both traits themselves, and follow each other without a
 /// gap to the struct's end. Padding would carry uninitialised kernel memory to user space.
 macro_rules! plain_bytes {
-    ($($record:ident { $($field:ident),+ })+) => {$(
+    ($($record:ident { $($field:ident),+ $(,)? })+) => {$(
         #[allow(unsafe_code)]
         const _: () = {
             let mut end = 0;
             $(
-                core::assert!(core::mem::offset_of!($record, $field) == end);
+                core::assert!(
+                    core::mem::offset_of!($record, $field) == end,
+                    concat!(
+                        "`", stringify!($record), "` has padding before `", stringify!($field),
+                        "`, or its fields are not all listed in order"
+                    )
+                );
                 end += $crate::sys::plain_bytes::size_of_field(|record: &$record| &record.$field);
             )+
-            core::assert!(core::mem::size_of::<$record>() == end);
+            core::assert!(
+                core::mem::size_of::<$record>() == end,
+                concat!(
+                    "`", stringify!($record),
+                    "` has padding at its end, or its last field is not listed"
+                )
+            );
 
             // SAFETY: By the check above, every byte belongs to a field that takes any bit pattern.
             unsafe impl kernel::transmute::FromBytes for $record {}

@@ -26,7 +26,7 @@ fn the_kunit_tests_of_sys_pass() {
     load("kxo_kunit.ko", c"given=010");
     let results = fs::read_to_string("/sys/kernel/debug/kunit/kxo_sys/results").unwrap();
     delete_module(c"kxo_kunit", DeleteModuleFlags::O_NONBLOCK).unwrap();
-    let count = include_str!("../../kxo_rs/kunit.rs")
+    let count = include_str!("../../kxo_rs/sys/kunit.rs")
         .matches("#[test]")
         .count();
     assert!(

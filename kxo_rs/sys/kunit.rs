@@ -3,7 +3,9 @@
 //! KUnit tests of `sys/`, in a module of their own. They run when `kxo_kunit.ko` is loaded, and
 //! leave their results in `/sys/kernel/debug/kunit/kxo_sys/results`.
 
+// This file is the root of its own crate, and no part of `sys`.
 #[allow(unused)]
+#[path = "mod.rs"]
 mod sys;
 
 use kernel::prelude::*;
@@ -25,6 +27,7 @@ impl kernel::Module for Tests {
 
 #[kunit_tests(kxo_sys)]
 mod tests {
+    use kernel::fs::File;
     use kernel::prelude::*;
     use kernel::sync::atomic::{Atomic, Relaxed};
     use kernel::sync::Arc;
@@ -37,6 +40,7 @@ mod tests {
     use crate::sys::cpu_clock::CpuClock;
     use crate::sys::fops::Operations;
     use crate::sys::kfifo::Kfifo;
+    use crate::sys::mmap::SharedMemory;
     use crate::sys::param::text_params;
     use crate::sys::plain_bytes::plain_bytes;
     use crate::sys::workqueue::{Flags, OwnedQueue};
@@ -70,6 +74,17 @@ mod tests {
         for capacity in [1 << 29, usize::MAX] {
             assert_eq!(Kfifo::<u64>::new(capacity, GFP_KERNEL).err(), Some(EINVAL));
         }
+    }
+
+    #[test]
+    fn shared_memory_starts_as_zeros_and_refuses_a_size_that_overflows() -> Result {
+        let memory = SharedMemory::new(1000)?;
+        assert_eq!(memory.words().len(), 1000);
+        assert!(memory.words().iter().all(|word| word.load(Relaxed) == 0));
+        for words in [0, usize::MAX] {
+            assert_eq!(SharedMemory::new(words).err(), Some(EINVAL));
+        }
+        Ok(())
     }
 
     #[pin_data]
@@ -124,7 +139,7 @@ mod tests {
     impl Operations for Inert {
         type Data = ();
 
-        fn open(_: Arc<()>) -> Result<Pin<KBox<Self>>> {
+        fn open(_: Arc<()>, _: &File) -> Result<Pin<KBox<Self>>> {
             Ok(KBox::pin(Self, GFP_KERNEL)?)
         }
     }
