@@ -8,7 +8,7 @@ use kernel::pr_cont;
 use kernel::prelude::*;
 
 use crate::engine::Player;
-use crate::referee::{Setting, Settings, Setup};
+use crate::referee::{Setting, ValidSettings, Setup};
 use crate::sys;
 use crate::sys::param::{text_params, TextParam};
 use crate::uapi::text::{self, BadText};
@@ -38,7 +38,7 @@ pub(crate) fn read() -> Result<(usize, Setup)> {
         seed => seed,
     };
 
-    let mut settings = Settings::default();
+    let mut settings = ValidSettings::default();
     for (setting, parameter) in [
         (Setting::TickMs, &TICK_MS),
         (Setting::Goal, &GOAL),

@@ -27,7 +27,3 @@ pub use position::{IllegalMove, Outcome, Position};
 pub use rng::Rng;
 pub use rules::{BadRules, Rules};
 pub use side::Side;
-
-// Programs may also name these two by their paths in this module.
-#[doc(hidden)]
-pub use crate::referee::{self, load};

@@ -27,7 +27,7 @@ use core::ops::DerefMut;
 pub use audience::{Audience, FileId, Recipients, Refusal};
 pub use history::History;
 pub use lesson::Lesson;
-pub use settings::{Setting, Settings};
+pub use settings::{Setting, ValidSettings};
 pub use table::{next_request, Table};
 
 use crate::engine::search::Request;
@@ -45,7 +45,7 @@ pub struct Setup {
     /// See [`DISPLAY`], [`RESUME`] and [`END`].
     pub flags: u32,
     /// The first settings.
-    pub settings: Settings,
+    pub settings: ValidSettings,
 }
 
 /// A search that the caller is to run, with no need for the referee meanwhile.
@@ -97,7 +97,7 @@ pub struct Referee<Tables, Games> {
     tally: Tally,
     seed: u64,
     flags: u32,
-    settings: Settings,
+    settings: ValidSettings,
     last_ticket: u64,
     lesson: Option<Lesson>,
 }

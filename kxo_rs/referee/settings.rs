@@ -114,9 +114,9 @@ impl Setting {
 
 /// A value for every setting, each within its range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Settings(uapi::Settings);
+pub struct ValidSettings(uapi::Settings);
 
-impl Default for Settings {
+impl Default for ValidSettings {
     fn default() -> Self {
         let mut record = uapi::Settings::default();
         for &setting in Setting::ALL {
@@ -127,7 +127,7 @@ impl Default for Settings {
     }
 }
 
-impl Settings {
+impl ValidSettings {
     /// These settings with the fields that `change.which` names replaced: all of them, or none.
     pub fn changed(mut self, mut change: uapi::Settings) -> Result<Self, Refusal> {
         if change.which & !self.0.which != 0 {

@@ -2,7 +2,7 @@
 
 //! One table: its game, its seats, and what it is waiting for.
 
-use super::{FileId, Lesson, Setting, Settings};
+use super::{FileId, Lesson, Setting, ValidSettings};
 use crate::engine::search::Request;
 use crate::engine::{
     Cell, IllegalMove, MoveList, Outcome, PackedBoard, Player, Position, Rng, Rules, Side,
@@ -43,7 +43,7 @@ pub struct Table {
     pub(super) id: u64,
     /// Games started here.
     number: u64,
-    settings: Settings,
+    settings: ValidSettings,
     position: Position,
     board: PackedBoard,
     moves: MoveList,
@@ -62,7 +62,7 @@ impl Default for Table {
             reserved_by: None,
             id: 0,
             number: 0,
-            settings: Settings::default(),
+            settings: ValidSettings::default(),
             position: Position::new(Rules::FOUR_BY_THREE, Side::O),
             board: PackedBoard::EMPTY,
             moves: MoveList::default(),
@@ -116,13 +116,13 @@ impl Table {
     }
 
     /// Until its first game, a table shows the settings that the game would get.
-    pub(super) fn preview(&mut self, settings: Settings) {
+    pub(super) fn preview(&mut self, settings: ValidSettings) {
         if self.number == 0 {
             self.apply_settings(settings);
         }
     }
 
-    pub(super) fn start_game(&mut self, settings: Settings) {
+    pub(super) fn start_game(&mut self, settings: ValidSettings) {
         self.number += 1;
         self.id = 0;
         self.apply_settings(settings);
@@ -131,7 +131,7 @@ impl Table {
         self.think_ns = [0; 2];
     }
 
-    fn apply_settings(&mut self, settings: Settings) {
+    fn apply_settings(&mut self, settings: ValidSettings) {
         let rules = match settings.get(Setting::Goal) {
             3 => Rules::FOUR_BY_THREE,
             _ => Rules::FOUR_BY_FOUR,
@@ -241,7 +241,7 @@ fn side_or_nobody(side: Option<Side>) -> u8 {
 pub fn next_request(state: &TableState) -> Option<Request> {
     let board = PackedBoard(state.board);
     let position = board.unpack(state.game.goal, Side::from_number(state.to_move.into())?)?;
-    let settings = Settings::default().changed(state.settings).ok()?;
+    let settings = ValidSettings::default().changed(state.settings).ok()?;
     let origin = [state.seed, state.table.into(), state.number];
     Some(request(origin, position, board, settings))
 }
@@ -251,7 +251,7 @@ fn request(
     [seed, table, game]: [u64; 3],
     position: Position,
     board: PackedBoard,
-    settings: Settings,
+    settings: ValidSettings,
 ) -> Request {
     let stones = 16 - position.empty_cells().len();
     Request {

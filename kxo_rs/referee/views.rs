@@ -5,7 +5,7 @@
 use core::iter;
 use core::ops::DerefMut;
 
-use super::{is_player, FileId, History, Referee, Settings, Table};
+use super::{is_player, FileId, History, Referee, Table, ValidSettings};
 use crate::engine::{PackedBoard, Side};
 use crate::uapi::{Event, Game, PlayerStats, Stats, TableState};
 
@@ -20,7 +20,7 @@ where
     }
 
     /// The settings that the next games get.
-    pub fn settings(&self) -> Settings {
+    pub fn settings(&self) -> ValidSettings {
         self.settings
     }
 

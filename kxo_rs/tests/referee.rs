@@ -4,8 +4,8 @@
 
 use kxo_core::engine::{Player, Rng, Side};
 use kxo_core::referee::{
-    next_request, Audience, FileId, Job, Recipients, Referee, Refusal, Served, Setting, Settings,
-    Setup, Table,
+    next_request, Audience, FileId, Job, Recipients, Referee, Refusal, Served, Setting, Setup,
+    Table, ValidSettings,
 };
 use kxo_core::uapi::{Event, FlagChange, Game, PlayerStats, Seat, StartRequest, DISPLAY, RESUME};
 
@@ -31,7 +31,7 @@ impl Rig {
         let setup = Setup {
             seed: 1,
             flags: DISPLAY | RESUME,
-            settings: Settings::default(),
+            settings: ValidSettings::default(),
         };
         let (tables, games) = (vec![Table::default(); tables], vec![Game::default(); 8]);
         Self {

@@ -7,8 +7,8 @@ use std::thread;
 use std::time::Duration;
 
 use kxo_core::uapi::{HISTORY_GAMES, NOBODY};
-use kxo_device::module::Loaded;
 use kxo_device::{Device, PATH};
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::replay::{check_game, Replay};
 use kxo_vm_tests::sysfs::{get, set};
 use kxo_vm_tests::{open, wait_for_games, wait_until};

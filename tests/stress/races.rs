@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use kxo_core::engine::Side;
 use kxo_core::uapi::{Event, DISPLAY, END, FROM_USER, HISTORY_GAMES, RESUME};
-use kxo_device::module::Loaded;
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::replay::{check_game, first_empty, Replay};
 use kxo_vm_tests::sysfs::set;
 use kxo_vm_tests::{errno, open, wait_until, Errno};

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use kxo_device::module::Loaded;
 use kxo_device::{Device, SYSFS};
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::sysfs::{try_set, WRITABLE};
 use kxo_vm_tests::{raw, wait_until, Errno};
 

@@ -7,8 +7,8 @@ use std::thread;
 use kxo_core::engine::Side;
 use kxo_core::referee::Setting;
 use kxo_core::uapi::{Event, MAX_OPEN_FILES};
-use kxo_device::module::Loaded;
 use kxo_device::{Device, OpenError};
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::sysfs::{controls, get, try_set, READ_ONLY, WRITABLE};
 use kxo_vm_tests::{errno, open, raw, Errno};
 

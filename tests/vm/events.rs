@@ -8,7 +8,7 @@ use std::time::Duration;
 use std::{fs, ptr, thread};
 
 use kxo_core::uapi::{Event, FIFO_EVENTS, NOBODY};
-use kxo_device::module::Loaded;
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::raw::{self, open_blocking, read_events};
 use kxo_vm_tests::replay::Replay;
 use kxo_vm_tests::sysfs::{get, number, set};

@@ -3,7 +3,7 @@
 //! The history ioctl, and what decides a game.
 
 use kxo_core::uapi::{Game, HISTORY_GAMES, NOBODY};
-use kxo_device::module::Loaded;
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::replay::check_game;
 use kxo_vm_tests::sysfs::{number, set};
 use kxo_vm_tests::{open, wait_for_games, wait_until};

@@ -14,7 +14,7 @@ use kxo_core::uapi::{
     ioctl, FlagChange, HistoryRequest, PlayerStats, SearchRequest, Seat, Settings, StartRequest,
     Stats, TableState, Waiting, PLAYER_OTHER,
 };
-use kxo_device::module::Loaded;
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::sysfs::{controls, get, number, set};
 use kxo_vm_tests::{errno, open, raw, wait_for_games, wait_until, Errno};
 

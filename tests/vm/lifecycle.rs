@@ -5,9 +5,9 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use kxo_core::referee::Settings;
-use kxo_device::module::{load, unload, Loaded};
+use kxo_core::referee::ValidSettings;
 use kxo_device::{Device, OpenError, PATH};
+use kxo_testing::module::{load, unload, Loaded};
 use kxo_vm_tests::memory::available_bytes;
 use kxo_vm_tests::sysfs::{controls, get, set};
 use kxo_vm_tests::{errno, next_events, open, udev, wait_for_games, Errno, KernelLog};
@@ -101,7 +101,10 @@ fn a_parameter_out_of_range_fails_insmod_with_one_line() {
 #[test]
 fn sys_module_shows_the_version_and_what_insmod_was_given() {
     let _module = Loaded::new("flags=0x7 seed=5");
-    assert_eq!(open().settings().unwrap(), Settings::default().record());
+    assert_eq!(
+        open().settings().unwrap(),
+        ValidSettings::default().record()
+    );
     let read = |name: &str| fs::read_to_string(format!("/sys/module/kxo/{name}")).unwrap();
     assert_eq!(read("version"), concat!(env!("CARGO_PKG_VERSION"), "\n"));
 

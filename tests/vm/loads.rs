@@ -3,8 +3,8 @@
 //! The load averages of a busy player and of an idle one.
 
 use kxo_core::uapi::PlayerStats;
-use kxo_device::module::Loaded;
 use kxo_device::Device;
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::sysfs::{get, set};
 use kxo_vm_tests::{open, uct, wait_until, LONGEST_SEARCHES};
 

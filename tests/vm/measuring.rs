@@ -7,8 +7,8 @@ use std::mem::size_of;
 
 use kxo_core::engine::Player;
 use kxo_core::uapi::{Delays, Event, Latency, PlayerStats, Stats, Traffic, NOBODY, PLAYER_OTHER};
-use kxo_device::module::Loaded;
 use kxo_device::Device;
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::cpu::{beside_hogs, workers_time};
 use kxo_vm_tests::sysfs::{get, set};
 use kxo_vm_tests::trace::Trace;

@@ -3,7 +3,7 @@
 //! When games move and when they don't.
 
 use kxo_core::uapi::{Event, END, NOBODY, RESUME};
-use kxo_device::module::Loaded;
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::replay::check_game;
 use kxo_vm_tests::sysfs::{get, number, set};
 use kxo_vm_tests::{errno, next_of_kind, open, wait_for_games, wait_until, Errno};

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use kxo_core::engine::Side;
 use kxo_core::uapi::{Event, RESUME};
-use kxo_device::module::Loaded;
 use kxo_device::Device;
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::cpu::{pin, workers_time};
 use kxo_vm_tests::sysfs::{get, set};
 use kxo_vm_tests::trace::Trace;

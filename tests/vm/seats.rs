@@ -5,8 +5,8 @@
 use kxo_core::engine::Side;
 use kxo_core::referee::Setting;
 use kxo_core::uapi::{Event, TableState, FIFO_EVENTS, FROM_USER, NOBODY};
-use kxo_device::module::Loaded;
 use kxo_device::Device;
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::replay::{check_game, first_empty};
 use kxo_vm_tests::sysfs::{number, set};
 use kxo_vm_tests::{

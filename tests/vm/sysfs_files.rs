@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use kxo_device::module::Loaded;
 use kxo_device::SYSFS;
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::sysfs::{controls, get, number, set, try_set, READ_ONLY, WRITABLE};
 use kxo_vm_tests::{wait_for_games, Errno};
 

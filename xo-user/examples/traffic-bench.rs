@@ -6,8 +6,8 @@
 use std::time::{Duration, Instant};
 
 use kxo_core::uapi::Traffic;
-use kxo_device::module::Loaded;
 use kxo_device::Device;
+use kxo_testing::module::Loaded;
 use kxo_testing::Program;
 
 const WINDOW: Duration = Duration::from_secs(20);

@@ -34,14 +34,14 @@ mod random;
 mod root;
 mod solver;
 mod symmetry;
-mod table;
+mod transpositions;
 mod tree;
 pub mod ucb;
 mod uct;
 
 pub use solver::{exact_value, Solver, Value};
 pub use symmetry::images;
-pub use table::Entry;
+pub use transpositions::Entry;
 pub use tree::Node;
 
 use super::rl::{self, Policy, Untrained, Weights};
@@ -151,12 +151,6 @@ impl<'m> Search<'m> {
                 None => AnyEngine::Random(Random::new(request)?),
             },
         }))
-    }
-
-    /// Starts [`Player::Uct`], whatever `request.player` says; `None` if the game is over.
-    pub fn plain_uct(request: &Request, memory: Memory<'m>) -> Option<Self> {
-        let player = Player::Uct;
-        Self::new(&Request { player, ..*request }, memory)
     }
 
     /// Searches for one slice, and gives the move once it is chosen.

@@ -8,7 +8,7 @@
 use super::super::Cell;
 use super::outlook::{Score, INFINITY};
 use super::probe::{Answer, Probe};
-use super::table::Entry;
+use super::transpositions::Entry;
 use super::{Engine, Request, Root};
 
 const NODES_PER_STEP: u64 = 2048;

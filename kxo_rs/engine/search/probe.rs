@@ -10,7 +10,7 @@ use super::super::{Bitboard, Cell, Rng};
 use super::board::{Board, Lines, MAX_CELLS};
 use super::outlook::{several, Outlook, Score, INFINITY};
 use super::symmetry::{distinct_moves, SYMMETRIC_PLIES};
-use super::table::{Bound, Entry, Table, PROVEN};
+use super::transpositions::{Bound, Entry, Transpositions, PROVEN};
 
 /// A node's reply. A score that reaches the node's target is a lower bound; any other, an upper.
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ struct Frame {
 
 pub(super) struct Probe<'m> {
     lines: Lines,
-    table: Table<'m>,
+    table: Transpositions<'m>,
     seed: u64,
     /// Whether a position at the horizon gets an estimate, or counts as even.
     pub(super) estimates: bool,
@@ -76,7 +76,7 @@ impl<'m> Probe<'m> {
         let centrality = |cell: Cell| inset(cell.column()) + inset(cell.row());
         Self {
             lines,
-            table: Table::new(entries),
+            table: Transpositions::new(entries),
             seed,
             estimates: true,
             root_moves,

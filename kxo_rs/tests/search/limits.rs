@@ -121,7 +121,6 @@ fn a_finished_game_has_no_search() {
     for &player in Player::ALL {
         let request = request(after(3, 3, "A1 A2 B1 B2 C1"), player, 1);
         assert!(Search::new(&request, lender.memory()).is_none());
-        assert!(Search::plain_uct(&request, lender.memory()).is_none());
     }
 }
 

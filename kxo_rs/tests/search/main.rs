@@ -45,10 +45,6 @@ impl Lender {
     fn search(&mut self, request: &Request) -> (Cell, u64) {
         finish(Search::new(request, self.memory()))
     }
-
-    fn plain_uct(&mut self, request: &Request) -> (Cell, u64) {
-        finish(Search::plain_uct(request, self.memory()))
-    }
 }
 
 fn finish(search: Option<Search<'_>>) -> (Cell, u64) {

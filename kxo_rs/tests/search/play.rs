@@ -59,11 +59,11 @@ fn a_win_on_the_last_cell_is_a_win() {
 /// If results were backed up from the wrong side, or a draw scored as a loss, every move here
 /// would look alike.
 #[test]
-fn plain_uct_finds_the_only_draw() {
+fn uct_finds_the_only_draw() {
     let mut lender = Lender::like_the_module();
     for (moves, only) in [("A1 B2 B1", "C1"), ("A1", "B2")] {
         for seed in 0..5 {
-            let (chosen, _) = lender.plain_uct(&request(after(3, 3, moves), Player::Mcts, seed));
+            let (chosen, _) = lender.search(&request(after(3, 3, moves), Player::Uct, seed));
             assert_eq!(chosen, cell(only), "after {moves}");
         }
     }

@@ -2,12 +2,12 @@
 
 //! A seed keeps giving the games that it gave in version 0.1.0, whose client printed these values.
 
-use kxo_core::engine::referee::{
-    Audience, Recipients, Referee, Served, Setting, Settings, Setup, Table,
-};
 use kxo_core::engine::search::Request;
 use kxo_core::engine::Player::{Mcts, Negamax, Random};
 use kxo_core::engine::{Cell, Rng, Side};
+use kxo_core::referee::{
+    Audience, Recipients, Referee, Served, Setting, Setup, Table, ValidSettings,
+};
 use kxo_core::uapi::{Event, Game, DISPLAY, RESUME};
 
 use super::{after, request, Lender};
@@ -113,7 +113,7 @@ fn a_table_keeps_its_first_two_games() {
         ];
         let settings = changes
             .into_iter()
-            .try_fold(Settings::default(), Settings::changed);
+            .try_fold(ValidSettings::default(), ValidSettings::changed);
         let setup = Setup {
             seed: 7,
             flags: DISPLAY | RESUME,

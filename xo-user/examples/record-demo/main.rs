@@ -8,7 +8,7 @@ mod svg;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use kxo_device::module::Loaded;
+use kxo_testing::module::Loaded;
 use kxo_testing::pty::{Pty, CTRL_R, END};
 use svg::Film;
 

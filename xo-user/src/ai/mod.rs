@@ -30,8 +30,8 @@ const TIME_BUDGET: Duration = Duration::from_millis(2);
 /// The two AIs.
 pub struct Ais {
     coroutines: [Coroutine<'static, Result<(), OutOfMemory>>; 2],
-    /// Each side's jobs. The first stays in the queue until it is done.
-    jobs: [Rc<RefCell<VecDeque<Job>>>; 2],
+    /// Each side's questions. The first stays in the queue until it is done.
+    questions: [Rc<RefCell<VecDeque<Question>>>; 2],
     meter: Rc<RefCell<Meter>>,
     /// What `rl` plays by, on either side. One thread runs it all, so it needs no lock.
     learner: Rc<RefCell<Learner>>,
@@ -42,7 +42,7 @@ pub struct Pending<T>(Rc<OnceCell<T>>);
 
 /// Each comes with a limit on the time that its slices may take together.
 #[derive(Clone)]
-enum Job {
+enum Question {
     Move(Policy, Request, Duration, Weak<OnceCell<Cell>>),
     Value(Position, Duration, Weak<OnceCell<Option<Value>>>),
 }
@@ -51,12 +51,12 @@ impl Ais {
     pub fn new() -> Self {
         let meter = Rc::new(RefCell::new(Meter::new()));
         let learner = Rc::<RefCell<_>>::default();
-        let jobs = [Rc::default(), Rc::default()];
+        let questions = [Rc::default(), Rc::default()];
         Self {
-            coroutines: jobs
+            coroutines: questions
                 .clone()
-                .map(|jobs| Coroutine::new(ai(jobs, meter.clone(), learner.clone()))),
-            jobs,
+                .map(|questions| Coroutine::new(ai(questions, meter.clone(), learner.clone()))),
+            questions,
             meter,
             learner,
         }
@@ -71,7 +71,7 @@ impl Ais {
     /// Like [`choose`](Self::choose), but `rl` may explore.
     pub fn choose_by(&self, policy: Policy, request: Request, limit: Duration) -> Pending<Cell> {
         self.ask(request.position, |result| {
-            Job::Move(policy, request, limit, result)
+            Question::Move(policy, request, limit, result)
         })
     }
 
@@ -91,13 +91,19 @@ impl Ais {
 
     /// Asks what perfect play brings the side to move. The result is `None` after `limit`.
     pub fn solve(&self, position: Position, limit: Duration) -> Pending<Option<Value>> {
-        self.ask(position, |result| Job::Value(position, limit, result))
+        self.ask(position, |result| Question::Value(position, limit, result))
     }
 
-    fn ask<T>(&self, position: Position, job: impl FnOnce(Weak<OnceCell<T>>) -> Job) -> Pending<T> {
+    fn ask<T>(
+        &self,
+        position: Position,
+        question: impl FnOnce(Weak<OnceCell<T>>) -> Question,
+    ) -> Pending<T> {
         let result = Rc::default();
-        let jobs = &self.jobs[position.to_move().index()];
-        jobs.borrow_mut().push_back(job(Rc::downgrade(&result)));
+        let questions = &self.questions[position.to_move().index()];
+        questions
+            .borrow_mut()
+            .push_back(question(Rc::downgrade(&result)));
         Pending(result)
     }
 
@@ -114,7 +120,10 @@ impl Ais {
 
     /// When to call [`run`](Self::run) again: at once, or only after a new question.
     pub fn due(&self) -> Option<Instant> {
-        let busy = self.jobs.iter().any(|jobs| !jobs.borrow().is_empty());
+        let busy = self
+            .questions
+            .iter()
+            .any(|questions| !questions.borrow().is_empty());
         busy.then(Instant::now)
     }
 
@@ -144,17 +153,17 @@ pub fn full_strength(position: Position, player: Player, seed: u64) -> Request {
 
 /// One side's coroutine. It ends only with an error.
 async fn ai(
-    jobs: Rc<RefCell<VecDeque<Job>>>,
+    questions: Rc<RefCell<VecDeque<Question>>>,
     meter: Rc<RefCell<Meter>>,
     learner: Rc<RefCell<Learner>>,
 ) -> Result<(), OutOfMemory> {
-    let next_job = || jobs.borrow().front().cloned();
+    let next_question = || questions.borrow().front().cloned();
     // A client that only watches never allocates this.
-    until(next_job).await;
+    until(next_question).await;
     let mut searcher = Searcher::new(Capacity::MODULE)?;
     loop {
-        match until(next_job).await {
-            Job::Move(policy, request, limit, result) => {
+        match until(next_question).await {
+            Question::Move(policy, request, limit, result) => {
                 let (searcher, learner) = (&mut searcher, &learner);
                 let search = meter.borrow_mut().charge(&request, move || {
                     searcher.search_with(&request, limit, learner.borrow().weights(), policy)
@@ -166,12 +175,12 @@ async fn ai(
                     }
                 }
             }
-            Job::Value(position, limit, result) => {
+            Question::Value(position, limit, result) => {
                 let mut solver = searcher.solve(&position, limit);
                 in_slices(|| solver.step(), result).await;
             }
         }
-        jobs.borrow_mut().pop_front();
+        questions.borrow_mut().pop_front();
         yield_now().await;
     }
 }

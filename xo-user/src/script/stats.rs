@@ -5,7 +5,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 use kxo_core::referee::load::ShowLoad;
 use kxo_core::uapi::{Delays, Latency, PlayerStats, Traffic};
@@ -39,8 +39,7 @@ struct Report {
 }
 
 pub fn print_stats(args: StatsArgs) -> Result<ExitCode> {
-    let report = Report::read(Device::open_read_only()?)
-        .context("the module is older than this client; load the one that was built with it")?;
+    let report = Report::read(Device::open_read_only()?)?;
     match args.json {
         true => write_line(&mut io::stdout(), &report.to_json())?,
         false => report.write_text(&mut io::stdout())?,

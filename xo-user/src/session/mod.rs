@@ -25,14 +25,14 @@ use kxo_terminal::event_loop::Wake;
 use crate::ai::{Ais, Pending};
 use crate::source::{accepted, Source};
 use learning::Carried;
-pub use table::Table;
+pub use table::TableCopy;
 
 const SECOND: Duration = Duration::from_secs(1);
 
 pub struct Session {
     pub source: Box<dyn Source>,
     pub ais: Ais,
-    pub tables: Vec<Table>,
+    pub tables: Vec<TableCopy>,
     pub flags: u32,
     /// The settings that the next games get.
     pub settings: Settings,
@@ -55,7 +55,7 @@ impl Session {
         let indices = (0..=u8::MAX).take(stats.tables as usize);
         Ok(Self {
             ais: Ais::new(),
-            tables: indices.map(Table::new).collect(),
+            tables: indices.map(TableCopy::new).collect(),
             flags: stats.flags,
             settings: source.settings()?,
             stats,

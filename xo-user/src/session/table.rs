@@ -14,7 +14,7 @@ use kxo_core::uapi::{Event, Settings, TableState, NOBODY};
 use crate::record::{moves, side};
 use crate::source::LateSeat;
 
-pub struct Table {
+pub struct TableCopy {
     pub state: TableState,
     /// Whether the details are known to belong to the board.
     pub confirmed: bool,
@@ -26,7 +26,7 @@ pub struct Table {
     asked_at: Option<Instant>,
 }
 
-impl Table {
+impl TableCopy {
     /// A table that waits for its first SYNC.
     pub fn new(index: u8) -> Self {
         Self {

@@ -3,7 +3,7 @@
 //! The copies of the tables, against a referee in this process.
 
 use kxo_core::engine::Player;
-use kxo_core::referee::{Setting, Settings};
+use kxo_core::referee::{Setting, ValidSettings};
 use kxo_core::uapi::{DISPLAY, RESUME};
 
 use super::*;
@@ -13,7 +13,7 @@ use crate::source::Local;
 const TABLES: usize = 3;
 
 fn session() -> Session {
-    let mut source = Local::new(TABLES, 1, Settings::default()).unwrap();
+    let mut source = Local::new(TABLES, 1, ValidSettings::default()).unwrap();
     source.change_flags(0, RESUME).unwrap();
     Session::new(Box::new(source)).unwrap()
 }

@@ -9,7 +9,7 @@ use clap::builder::TypedValueParser;
 use clap::Args;
 use kxo_common::args::{number, player, SeedArg};
 use kxo_core::engine::Player;
-use kxo_core::referee::{Setting, Settings};
+use kxo_core::referee::{Setting, ValidSettings};
 use kxo_core::uapi::MAX_TABLES;
 use kxo_device::{Device, OpenError};
 use kxo_rl::Learner;
@@ -74,7 +74,7 @@ impl SourceArgs {
             return Ok(Box::new(open_device()?));
         }
         let args = &self.settings;
-        let mut settings = Settings::default();
+        let mut settings = ValidSettings::default();
         for (setting, value) in [
             (Setting::TickMs, args.tick_ms),
             (Setting::Goal, args.goal),

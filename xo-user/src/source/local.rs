@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use kxo_core::engine::rl::GAMES;
 use kxo_core::engine::Side;
 use kxo_core::referee::{
-    Audience, FileId, Recipients, Referee, Refusal, Served, Settings, Setup, Table,
+    Audience, FileId, Recipients, Referee, Refusal, Served, Setup, Table, ValidSettings,
 };
 use kxo_core::uapi::{
     self, Event, FlagChange, Game, LearnerState, PlayerStats, Seat, Stats, TableState, DISPLAY,
@@ -48,7 +48,7 @@ impl Audience for Inbox {
 
 impl Local {
     /// Like a module that has just been loaded and opened.
-    pub fn new(tables: usize, seed: u64, settings: Settings) -> io::Result<Self> {
+    pub fn new(tables: usize, seed: u64, settings: ValidSettings) -> io::Result<Self> {
         let setup = Setup {
             seed,
             flags: DISPLAY | RESUME,

@@ -8,7 +8,7 @@
 use std::io::ErrorKind;
 
 use anyhow::Result;
-use kxo_core::referee::{Setting, Settings};
+use kxo_core::referee::{Setting, ValidSettings};
 use kxo_core::uapi::{DISPLAY, END, RESUME};
 use kxo_terminal::Key;
 
@@ -79,7 +79,7 @@ fn change_speed(source: &mut dyn Source, faster: bool) -> Result<()> {
 
 /// Gives a setting its next value, or after the last its first.
 fn cycle(source: &mut dyn Source, setting: Setting) -> Result<Notice> {
-    let now = Settings::default().changed(source.settings()?)?;
+    let now = ValidSettings::default().changed(source.settings()?)?;
     let (first, last) = setting.range().into_inner();
     let next = (now.get(setting) + 1..=last).find(|&next| setting.accepts(next));
     source.change_settings(setting.to(next.unwrap_or(first)))?;

@@ -3,8 +3,8 @@
 //! Each player's figures in the kernel and in the client, sampled once a second.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::fs;
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use kxo_core::engine::Player;
 use kxo_core::uapi::{PlayerStats, FROM_USER};
@@ -85,23 +85,24 @@ pub fn players_in_use(session: &Session) -> Vec<u8> {
 impl Figures {
     /// Reads the players in use, and those that have just been. The others' figures stand still,
     /// so they are read only if some win is not accounted for.
-    pub fn sample(&mut self, session: &Session, place: Option<Place>) {
+    pub fn sample(&mut self, session: &Session, place: Option<Place>) -> io::Result<()> {
         let (in_use, now) = (players_in_use(session), Instant::now());
         let (busy, idle): (Vec<u8>, _) = player_numbers().into_iter().partition(|&player| {
             in_use.contains(&player) || self.samples(player, 1)[0].busy_ns > 0
         });
         self.begin_sample(now, place);
         for player in busy {
-            self.record(player, (now, read(session, player)));
+            self.record(player, (now, read(session, player)?));
         }
         let wins = self.wins().map(|(_, wins)| wins).sum::<u64>();
         if wins < session.stats.games - session.stats.draws {
             for player in idle {
-                self.record(player, (now, read(session, player)));
+                self.record(player, (now, read(session, player)?));
             }
         }
         let loadavg = fs::read_to_string("/proc/loadavg").unwrap_or_default();
         self.system_load = loadavg.split(' ').take(3).map(String::from).collect();
+        Ok(())
     }
 
     /// Moves the time axis on to `now`, at which the AIs are in `place`.
@@ -178,16 +179,14 @@ impl Figures {
     }
 }
 
-fn read(session: &Session, number: u8) -> [PlayerStats; 2] {
+fn read(session: &Session, number: u8) -> io::Result<[PlayerStats; 2]> {
     let here =
         Player::from_number(number.into()).and_then(|player| session.ais.player_stats(player));
     let unused = PlayerStats {
         cpu: [PlayerStats::NO_CPU; 2],
         ..PlayerStats::default()
     };
-    // An older module may lack this player, or the ioctl.
-    let in_kernel = session.source.player_stats(number).unwrap_or(unused);
-    [in_kernel, here.unwrap_or(unused)]
+    Ok([session.source.player_stats(number)?, here.unwrap_or(unused)])
 }
 
 fn between((then, older): &Reading, (now, newer): &Reading, places: &[Place]) -> Sample {

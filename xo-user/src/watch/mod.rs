@@ -161,7 +161,7 @@ impl App for Watch {
         let new_second = self.session.refresh(self.view.shown())?;
         if new_second {
             let place = scene::place(&self.session, self.view.shown());
-            self.figures.sample(&self.session, place);
+            self.figures.sample(&self.session, place)?;
         }
         Curve::update(&mut self.figures.curve, &self.session, &events, new_second)?;
         if self.reached_limit(&events)? {

@@ -9,7 +9,7 @@ use kxo_terminal::theme::{BLUE, GREEN, ORANGE};
 use ratatui::style::Style;
 
 use super::figures::{players_in_use, Figures, Place};
-use crate::session::{Session, Table};
+use crate::session::{Session, TableCopy};
 use crate::widgets::page::clock;
 
 pub struct Scene<'a> {
@@ -54,7 +54,7 @@ pub fn place(session: &Session, shown: Range<usize>) -> Option<Place> {
     }
 }
 
-fn has_another_clients_ai(Table { state, .. }: &Table) -> bool {
+fn has_another_clients_ai(TableCopy { state, .. }: &TableCopy) -> bool {
     let mut seats = state.seat.into_iter().zip(state.seat_player);
     seats.any(|(seat, player)| seat == TableState::SEAT_TAKEN && player != PLAYER_OTHER)
 }

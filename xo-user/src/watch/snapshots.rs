@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use expect_test::expect_file;
 use kxo_core::engine::Player;
-use kxo_core::referee::{Setting, Settings};
+use kxo_core::referee::{Setting, ValidSettings};
 use kxo_core::uapi::PlayerStats;
 use kxo_terminal::event_loop::App;
 use kxo_terminal::{Key, Theme};
@@ -26,7 +26,7 @@ struct Fixture {
 impl Fixture {
     /// Frozen after 40 steps. A seed keeps giving these players the same games.
     fn new(tables: usize, theme: Theme) -> Self {
-        let settings = Settings::default().changed(Setting::PlayerX.to(Player::Random as u32));
+        let settings = ValidSettings::default().changed(Setting::PlayerX.to(Player::Random as u32));
         let source = Box::new(Local::new(tables, 1, settings.unwrap()).unwrap());
         let watch = Watch::start(source, theme, None).unwrap();
         let mut fixture = Self { watch };

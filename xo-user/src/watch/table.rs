@@ -13,7 +13,7 @@ use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{BorderType, Paragraph, Widget, Wrap};
 
 use crate::record::{moves, player_name, result_name};
-use crate::session::Table;
+use crate::session::TableCopy;
 use crate::widgets::board::{Board, Geometry};
 use crate::widgets::{centered, panel, side_style, versus};
 
@@ -33,7 +33,7 @@ pub struct TableView {
 }
 
 impl TableView {
-    pub fn new(table: &Table) -> Result<Self> {
+    pub fn new(table: &TableCopy) -> Result<Self> {
         Ok(Self {
             index: table.state.table as usize,
             number: table.state.number,

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use kxo_core::engine::{MoveList, Player, Side};
 use kxo_core::uapi::{self, FROM_USER, PLAYER_OTHER};
-use kxo_device::module::Loaded;
 use kxo_device::Device;
+use kxo_testing::module::Loaded;
 use nix::sys::signal::{kill, Signal};
 use nix::unistd::Pid;
 use serde_json::Value;

@@ -6,8 +6,8 @@ use std::env;
 use std::time::Instant;
 
 use kxo_core::engine::Player;
-use kxo_device::module::{unload, Loaded};
 use kxo_device::Device;
+use kxo_testing::module::{unload, Loaded};
 use kxo_testing::{console, wait_until};
 use serde_json::{json, Value};
 

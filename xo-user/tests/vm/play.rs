@@ -4,8 +4,8 @@
 
 use kxo_core::engine::{Cell, MoveList};
 use kxo_core::uapi::FIFO_EVENTS;
-use kxo_device::module::Loaded;
 use kxo_device::Device;
+use kxo_testing::module::Loaded;
 use kxo_testing::pty::*;
 use nix::sys::signal::Signal;
 

@@ -5,9 +5,9 @@
 use std::fs;
 
 use kxo_core::engine::{Player, Rules};
-use kxo_device::module::Loaded;
 use kxo_device::Device;
 use kxo_rl::Learner;
+use kxo_testing::module::Loaded;
 use kxo_testing::pty::*;
 use kxo_testing::wait_until;
 

@@ -6,8 +6,8 @@ use std::env;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
-use kxo_device::module::Loaded;
 use kxo_testing::console;
+use kxo_testing::module::Loaded;
 use serde_json::{json, Value};
 
 use crate::{read, write, XO_USER};

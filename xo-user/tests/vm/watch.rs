@@ -8,8 +8,8 @@ use std::process::Command;
 use std::{env, fs};
 
 use kxo_core::uapi::{TableState, FIFO_EVENTS, NOBODY};
-use kxo_device::module::{unload, Loaded};
 use kxo_device::PATH;
+use kxo_testing::module::{unload, Loaded};
 use kxo_testing::pty::*;
 use nix::sys::signal::Signal;
 use nix::sys::termios::{tcflow, FlowArg};

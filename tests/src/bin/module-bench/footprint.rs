@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use kxo_core::uapi::NOBODY;
-use kxo_device::module::Loaded;
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::memory::kernel_bytes;
 use kxo_vm_tests::sysfs::set;
 use kxo_vm_tests::{open, wait_until};

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use kxo_core::engine::search::{Memory, Node, Request, Search, MODULE_NODES};
 use kxo_core::engine::{Player, Position, Rules, Side};
-use kxo_device::module::Loaded;
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::cpu::{beside_hogs, pin, workers_time};
 use kxo_vm_tests::sysfs::set;
 use kxo_vm_tests::trace::Trace;

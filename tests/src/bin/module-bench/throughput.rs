@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use kxo_core::uapi::{Event, FIFO_EVENTS};
-use kxo_device::module::Loaded;
+use kxo_testing::module::Loaded;
 use kxo_vm_tests::{open, raw, wait_until};
 
 use crate::{ratio, row, spread, use_cpus, ROUNDS};

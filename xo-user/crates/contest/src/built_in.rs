@@ -8,10 +8,10 @@ use std::time::Duration;
 use anyhow::Result;
 use kxo_common::args::number;
 use kxo_common::search::{Capacity, Searcher};
-use kxo_core::engine::referee::Setting;
 use kxo_core::engine::rl::Policy;
 use kxo_core::engine::search::Request;
 use kxo_core::engine::{Cell, Player, Position, Rng, Rules, Side};
+use kxo_core::referee::Setting;
 use kxo_rl::Learner;
 
 /// A day: longer than anyone waits for a move, and far from any overflow.

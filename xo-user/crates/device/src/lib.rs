@@ -3,7 +3,6 @@
 //! A safe interface to `/dev/kxo`: events in, moves out, and one method for each ioctl.
 
 mod device;
-pub mod module;
 mod open_error;
 
 pub use device::Device;

@@ -7,7 +7,7 @@ use std::{fmt, io};
 use kxo_common::args::UsageError;
 use kxo_core::engine::rl::{self, Policy, GAMES, WEIGHT_COUNT};
 use kxo_core::engine::{Cell, MoveList, PackedBoard, Player, Position, Rng, Rules, Side};
-use kxo_core::referee::{next_request, Settings};
+use kxo_core::referee::{next_request, ValidSettings};
 use kxo_core::uapi::TableState;
 use kxo_device::Device;
 
@@ -79,7 +79,7 @@ impl Learner {
             seed,
             number: self.games(rules).saturating_add(1),
             board: PackedBoard::EMPTY.0,
-            settings: Settings::default().record(),
+            settings: ValidSettings::default().record(),
             ..TableState::default()
         };
         table.settings.player = [Player::Rl as u32; 2];

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! How the tests start xo-user: in a pipe, on a terminal, or from the manual's examples.
+//! How the tests load the module, and start xo-user: in a pipe, on a terminal, or from the manual.
 
 pub mod console;
 pub mod hints;
+pub mod module;
 pub mod pty;
 
 use std::os::unix::process::CommandExt;

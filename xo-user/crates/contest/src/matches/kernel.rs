@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use anyhow::{bail, ensure, Context, Result};
 use kxo_common::interrupt::{self, POLL_INTERVAL};
 use kxo_core::engine::{Cell, MoveList, Player, Side};
-use kxo_core::referee::{Setting, Settings};
+use kxo_core::referee::{Setting, ValidSettings};
 use kxo_core::uapi::{Event, END, PLAYER_OTHER, RESUME};
 use kxo_device::Device;
 use kxo_sgf::Game;
@@ -48,7 +48,7 @@ impl Table {
             index: sit_at_free_table(&device, stats.tables)?,
             goal: terms.rules.goal(),
             timeout: terms.timeout,
-            default_player: Settings::default()
+            default_player: ValidSettings::default()
                 .changed(device.settings()?)?
                 .player(Side::O),
             frozen_flags: (stats.flags & RESUME == 0).then_some(stats.flags),
@@ -72,7 +72,7 @@ impl Table {
         loop {
             let games = self.device.table(self.index)?.number;
             self.black = Side::BOTH[(games % 2) as usize];
-            let mut settings = Settings::default().changed(self.device.settings()?)?;
+            let mut settings = ValidSettings::default().changed(self.device.settings()?)?;
             settings = settings.changed(Setting::Goal.to(self.goal.into()))?;
             settings = settings.changed(Setting::Opening.to(0))?;
             for side in Side::BOTH {

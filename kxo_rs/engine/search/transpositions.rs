@@ -59,13 +59,13 @@ impl Default for Entry {
     }
 }
 
-pub(super) struct Table<'m> {
+pub(super) struct Transpositions<'m> {
     entries: &'m mut [Entry],
     /// How many of `entries` are in use. The others hold anything.
     len: usize,
 }
 
-impl<'m> Table<'m> {
+impl<'m> Transpositions<'m> {
     pub(super) fn new(entries: &'m mut [Entry]) -> Self {
         Self { entries, len: 0 }
     }
