@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! What the kernel shows of itself: its log, its memory and its tasks.
+
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+fn read(path: impl AsRef<Path>) -> String {
+    // A task's files vanish when it ends.
+    fs::read_to_string(path).unwrap_or_default()
+}
+
+fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path())
+}
+
+pub(crate) fn is_the_vm() -> bool {
+    read("/proc/sys/kernel/hostname").trim() == "kxo-vm"
+        || read("/proc/cmdline").contains("virtme_hostname=")
+}
+
+/// How many times as long to wait as usual. KASAN and lockdep slow the debug kernel.
+pub(crate) fn slowness() -> u32 {
+    static DEBUG: LazyLock<bool> = LazyLock::new(|| Path::new("/proc/lockdep").exists());
+    if *DEBUG {
+        3
+    } else {
+        1
+    }
+}
+
+/// Whether the kernel is tainted by a bad page (bit 5), an oops (7) or a warning (9).
+pub(crate) fn has_reported_a_bug() -> bool {
+    let taint: u64 = read("/proc/sys/kernel/tainted").trim().parse().unwrap();
+    taint & (1 << 5 | 1 << 7 | 1 << 9) != 0
+}
+
+/// Whether a task other than the caller is running, or ready to.
+pub(crate) fn others_are_running() -> bool {
+    // The fourth field is "RUNNING/ALL".
+    !read("/proc/loadavg").contains(" 1/")
+}
+
+/// The kernel stack of each task that is inside the module.
+pub(crate) fn stacks_in_the_module() -> String {
+    let mut text = String::new();
+    for task in entries("/proc").flat_map(|process| entries(process.join("task"))) {
+        let stack = read(task.join("stack"));
+        if stack.contains("[kxolab") {
+            let name = read(task.join("comm"));
+            text += &format!("    {} is asleep here:\n", name.trim());
+            text += &stack.replace("[<0>] ", "        ");
+        }
+    }
+    text
+}
+
+/// How many bytes the kernel holds from `kmalloc` and `vmalloc`.
+pub(crate) fn kernel_bytes() -> i64 {
+    // This folds in each CPU's own part of the counts.
+    fs::write("/proc/sys/vm/stat_refresh", "1").unwrap();
+    let mut kib = 0;
+    for line in read("/proc/meminfo").lines() {
+        if let ["SUnreclaim:" | "VmallocUsed:", size, _] =
+            line.split_whitespace().collect::<Vec<_>>()[..]
+        {
+            kib += size.parse::<i64>().unwrap();
+        }
+    }
+    kib * 1024
+}
+
+/// The module's messages in the kernel's log.
+pub(crate) struct KernelLog(File);
+
+impl KernelLog {
+    pub(crate) fn from_now() -> Self {
+        let mut options = File::options();
+        options.read(true).custom_flags(libc::O_NONBLOCK);
+        let mut log = options.open("/dev/kmsg").unwrap();
+        log.seek(SeekFrom::End(0)).unwrap();
+        Self(log)
+    }
+
+    /// The messages since the last call, without their `kxolab: `.
+    pub(crate) fn lines(&mut self) -> Vec<String> {
+        let mut lines = Vec::new();
+        // Each read gives one record: some numbers, a semicolon and the message.
+        let mut record = [0; 2048];
+        while let Ok(len) = self.0.read(&mut record) {
+            let record = String::from_utf8_lossy(&record[..len]);
+            if let Some((_, message)) = record.split_once(";kxolab: ") {
+                lines.push(message.trim_end().to_owned());
+            }
+        }
+        // The kernel's remark on the first module from outside its tree has the same prefix.
+        lines.retain(|line| !line.contains("taints kernel"));
+        lines
+    }
+}
