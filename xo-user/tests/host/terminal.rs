@@ -15,8 +15,9 @@ use kxo_terminal::{Key, Mouse, Screen};
 use kxo_testing::pty::*;
 use kxo_testing::{wait_until, Program};
 use nix::poll::{poll, PollFd, PollFlags};
-use nix::sys::signal::Signal;
+use nix::sys::signal::{kill, Signal};
 use nix::sys::termios::{tcflow, tcgetattr, FlowArg, LocalFlags};
+use nix::unistd::Pid;
 use ratatui::buffer::Buffer;
 
 use crate::XO_USER;
@@ -184,6 +185,25 @@ fn after_sigstop_it_takes_the_terminal_again() {
         pty.wait_until("a repaint", |pty| count(pty, FRESH_START) > before);
         quit(pty);
     }
+}
+
+#[test]
+fn after_a_time_in_the_background_it_is_raw_again() {
+    // `wait` returns when the job, continued in the background, has stopped itself for the terminal.
+    let script = "modes=$(stty -g); xo-user --user; stty $modes
+                  bg; wait %1; echo back in the shell; read; fg";
+    let mut pty = shell("-mc", script);
+    let children = format!("/proc/{0}/task/{0}/children", pty.pid());
+    let client = fs::read_to_string(children)
+        .unwrap()
+        .trim()
+        .parse()
+        .unwrap();
+    kill(Pid::from_raw(client), Signal::SIGSTOP).unwrap();
+    pty.wait_for("back in the shell");
+    pty.send("\n");
+    pty.wait_for("q quit");
+    quit(pty);
 }
 
 #[test]

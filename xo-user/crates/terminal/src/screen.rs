@@ -8,6 +8,8 @@ use std::io::{self, IsTerminal};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
+use crossterm::cursor::Hide;
+use crossterm::queue;
 use kxo_common::interrupt::is_ignored;
 use nix::errno::Errno;
 use nix::poll::{poll, PollFd, PollFlags, PollTimeout};
@@ -58,8 +60,6 @@ pub struct Screen {
     mouse: Mouse,
     /// Output that the terminal has yet to take.
     unsent: Vec<u8>,
-    /// A frame was not drawn because of that output.
-    skipped: bool,
     keyboard: File,
     decoder: Decoder,
     /// When the decoder is to stop waiting for the rest of a sequence.
@@ -95,7 +95,6 @@ impl Screen {
             theme: Theme::from_env(),
             mouse,
             unsent: Vec::new(),
-            skipped: false,
             keyboard,
             decoder: Decoder::default(),
             sequence_deadline: None,
@@ -125,38 +124,31 @@ impl Screen {
 
     /// Draws a frame, fitted to the [`Theme`]. Only the cells that changed are sent.
     ///
-    /// While the terminal is still [behind](Self::is_behind) with an earlier frame, this one is
-    /// skipped, and [`Input::Redraw`] comes when it has caught up.
-    pub fn draw(&mut self, render: impl FnOnce(&mut Frame)) -> io::Result<()> {
-        self.skipped = self.is_behind();
-        if !self.skipped {
-            self.canvas.draw(render, self.theme, &mut self.unsent)?;
-            self.unsent.extend(modes::HIDE_CURSOR.bytes());
-            writer::send(&mut self.unsent);
-        }
+    /// Call it only while the terminal is not [behind](Self::is_behind), or frames pile up.
+    pub(crate) fn draw(&mut self, render: impl FnOnce(&mut Frame)) -> io::Result<()> {
+        self.canvas.draw(render, self.theme, &mut self.unsent)?;
+        queue!(self.unsent, Hide)?;
+        writer::send(&mut self.unsent);
         Ok(())
     }
 
     /// Whether the terminal has yet to take some of the last frame. [`wait`](Self::wait) sends it.
-    pub fn is_behind(&self) -> bool {
+    pub(crate) fn is_behind(&self) -> bool {
         !self.unsent.is_empty()
     }
 
-    /// The next input, waiting up to `timeout` for it (`None`: for ever). It may return early
-    /// with nothing.
-    pub fn input(&mut self, timeout: Option<Duration>) -> io::Result<Option<Input>> {
-        self.wait(None, timeout)?;
-        Ok(self.take_input())
-    }
-
     /// The next of the inputs that [`wait`](Self::wait) has collected.
-    pub fn take_input(&mut self) -> Option<Input> {
+    pub(crate) fn take_input(&mut self) -> Option<Input> {
         self.inputs.pop_front()
     }
 
     /// Sleeps in `poll` until there is input, `other` is readable, the terminal takes more output,
     /// or `timeout` has passed.
-    pub fn wait(&mut self, other: Option<BorrowedFd>, timeout: Option<Duration>) -> io::Result<()> {
+    pub(crate) fn wait(
+        &mut self,
+        other: Option<BorrowedFd>,
+        timeout: Option<Duration>,
+    ) -> io::Result<()> {
         if !self.inputs.is_empty() {
             return Ok(());
         }
@@ -184,15 +176,11 @@ impl Screen {
             self.inputs.extend(self.decoder.time_out());
         }
         writer::send(&mut self.unsent);
-        if self.skipped && !self.is_behind() {
-            self.skipped = false;
-            self.inputs.push_back(Input::Redraw);
-        }
         Ok(())
     }
 
     /// Gives the terminal back and stops the job, as Ctrl-Z does. Returns once it is continued.
-    pub fn suspend(&mut self) -> io::Result<()> {
+    pub(crate) fn suspend(&mut self) -> io::Result<()> {
         modes::leave();
         // Not SIGSTOP: with no shell to continue the job, the kernel drops SIGTSTP and we go on.
         killpg(getpgrp(), Signal::SIGTSTP)?;
@@ -246,10 +234,7 @@ impl Screen {
     /// Assumes nothing of what the terminal shows. The rest of an unsent frame is dropped.
     fn start_afresh(&mut self) -> io::Result<()> {
         self.canvas = Canvas::new()?;
-        self.unsent = modes::RESET.into();
-        if self.mouse == Mouse::On {
-            self.unsent.extend(modes::MOUSE_ON.bytes());
-        }
+        self.unsent = modes::fresh_start(self.mouse)?;
         writer::send(&mut self.unsent);
         self.inputs.push_back(Input::Redraw);
         Ok(())

@@ -27,9 +27,9 @@ pub(crate) fn send(unsent: &mut Vec<u8>) {
     }
 }
 
-/// Sends `text` for as long as the terminal keeps taking it, and tells whether it took all.
-pub(crate) fn send_patiently(text: &str) -> bool {
-    let (stdout, mut unsent) = (io::stdout(), Vec::from(text));
+/// Sends `bytes` for as long as the terminal keeps taking them, and tells whether it took all.
+pub(crate) fn send_patiently(bytes: &[u8]) -> bool {
+    let (stdout, mut unsent) = (io::stdout(), bytes.to_vec());
     loop {
         let before = unsent.len();
         let mut writable = [PollFd::new(stdout.as_fd(), PollFlags::POLLOUT)];
