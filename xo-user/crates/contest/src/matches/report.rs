@@ -7,7 +7,7 @@ use kxo_sgf::Ending;
 use kxo_terminal::printable;
 use serde::Serialize;
 
-use super::elo::{Elo, Tally};
+use super::elo::{Elo, Points, Tally};
 use super::referee::Played;
 use super::Terms;
 
@@ -49,11 +49,12 @@ impl Report {
     /// Counts a game, and returns a line of progress about it.
     pub fn add(&mut self, played: &Played) -> String {
         let ending = played.ending();
-        match ending.winner().map(|side| played.entrant(side)) {
-            Some(0) => self.tally.wins += 1,
-            Some(_) => self.tally.losses += 1,
-            None => self.tally.draws += 1,
-        }
+        let points = match ending.winner().map(|side| played.entrant(side)) {
+            Some(0) => Points::Win,
+            Some(_) => Points::Loss,
+            None => Points::Draw,
+        };
+        self.tally.add(played.number.div_ceil(2), points);
         if let Ending::Forfeit(winner) = ending {
             self.forfeits[played.entrant(winner.other())] += 1;
         }
@@ -63,6 +64,7 @@ impl Report {
             wins,
             draws,
             losses,
+            ..
         } = self.tally;
         let (done, planned) = (self.tally.games(), self.planned);
         let story = story(played, ending);
@@ -80,6 +82,7 @@ impl Report {
             wins,
             draws,
             losses,
+            ..
         } = self.tally;
         let games = match self.tally.games() {
             all if all == self.planned => all.to_string(),
