@@ -3,7 +3,9 @@
 //! `xo-user rl`, and the learner in the other commands.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 
+use kxo_core::engine::rl::GAMES;
 use kxo_core::engine::Rules;
 use kxo_rl::Learner;
 use kxo_testing::wait_until;
@@ -46,6 +48,88 @@ fn ctrl_c_keeps_what_was_learnt() {
     let learner = Learner::load(&folder.path().join("w")).unwrap();
     let games = learner.games(Rules::FOUR_BY_THREE);
     assert!(run.stdout.ends_with(&format!(", {games} in all\n")));
+}
+
+/// How many games the file `w` has learnt from, with goal 3 and with goal 4.
+fn games_in_file(folder: &Folder) -> [u64; 2] {
+    let learner = Learner::load(&folder.path().join("w")).unwrap();
+    GAMES.map(|rules| learner.games(rules))
+}
+
+/// Waits for the first games of a training with goal 3 to reach the file.
+fn wait_for_a_checkpoint(folder: &Folder) {
+    wait_until(|| folder.path().join("w").exists() && games_in_file(folder)[0] > 0);
+}
+
+#[test]
+fn a_kill_keeps_the_last_checkpoint() {
+    let folder = Folder::new();
+    let mut child = folder.start(&[], "rl train --games 1000000000000 w");
+    wait_for_a_checkpoint(&folder);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let [kept, _] = games_in_file(&folder);
+    succeed(&folder, "rl train --games 1 w");
+    assert_eq!(games_in_file(&folder), [kept + 1, 0]);
+}
+
+#[test]
+fn a_disk_that_fills_up_ends_the_training_and_keeps_the_last_checkpoint() {
+    let folder = Folder::new();
+    // With SIGXFSZ ignored, a write past the limit fails as it does on a full disk.
+    let run = folder.shell(
+        "trap '' XFSZ; xo-user rl train --games 0 untrained; cp untrained w
+         timeout 120 sh -c 'echo $$ >pid; exec xo-user rl train --games 1000000000000 w' &
+         while cmp -s w untrained && kill -0 $!; do sleep 0.05; done
+         prlimit --pid $(cat pid) --fsize=1000; wait $!",
+    );
+    let [kept, _] = games_in_file(&folder);
+    run.failed_with(1, &format!("cannot save w, which stays at {kept} games"));
+    assert!(kept > 0);
+    assert_eq!(folder.list("."), ["pid", "untrained", "w"]);
+}
+
+#[test]
+fn a_second_trainer_waits_and_both_are_kept() {
+    let folder = Folder::new();
+    let first = folder.start(&[], "rl train --games 1000000000000 w");
+    wait_for_a_checkpoint(&folder);
+    let mut second = folder.start(&[], "rl train --goal 4 --games 7 w");
+    let (mut stderr, mut notice) = (BufReader::new(second.stderr.take().unwrap()), String::new());
+    stderr.read_line(&mut notice).unwrap();
+    press_ctrl_c(&first);
+    let (first, second) = (finish(first), finish(second));
+    assert!(notice.contains("waiting for another program"), "{notice}");
+    let [three, four] = games_in_file(&folder);
+    assert!(first.stdout.ends_with(&format!(", {three} in all\n")));
+    assert_eq!((second.status, four), (Some(0), 7));
+}
+
+#[test]
+fn printsgf_replaces_one_game_and_nothing_else() {
+    let folder = Folder::new();
+    succeed(&folder, "rl train --games 3 w");
+    let texts = [
+        ("notes", "buy milk"),
+        ("two", "(;SZ[4])(;SZ[5])"),
+        ("one", "(;SZ[5])"),
+        ("empty", ""),
+    ];
+    for (name, text) in texts {
+        folder.write(name, text);
+    }
+    for (name, replaced) in [
+        ("w", false),
+        ("notes", false),
+        ("two", false),
+        ("one", true),
+        ("empty", true),
+    ] {
+        let before = bytes(&folder, name);
+        let reply = folder.gtp("", &format!("printsgf {name}")).concat();
+        assert_eq!(reply.starts_with('='), replaced, "{name}");
+        assert_eq!(bytes(&folder, name) != before, replaced, "{name}");
+    }
 }
 
 #[test]

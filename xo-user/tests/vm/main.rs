@@ -7,6 +7,7 @@ mod matches;
 mod measuring;
 mod play;
 mod rl;
+mod rl_save;
 mod script;
 mod watch;
 

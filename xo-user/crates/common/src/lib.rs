@@ -4,6 +4,7 @@
 
 #![deny(unsafe_code)]
 
+mod archive;
 pub mod args;
 mod file;
 #[allow(unsafe_code)]
@@ -13,6 +14,7 @@ pub mod search;
 #[allow(unsafe_code)]
 mod thread;
 
-pub use file::{write_atomically, Archive};
+pub use archive::Archive;
+pub use file::LockedFile;
 pub use progress::Progress;
 pub use thread::spawn;

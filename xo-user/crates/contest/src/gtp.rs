@@ -7,9 +7,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{ensure, Result};
+use anyhow::{ensure, Context, Result};
 use kxo_common::args::{self, RulesArgs, SeedArg, UsageError};
-use kxo_common::write_atomically;
+use kxo_common::LockedFile;
 use kxo_core::engine::{Outcome, Player, Position, Rng, Rules, Side};
 use kxo_gtp::{Board, Color, Engine, Move, Score, SyntaxError, TimeLeft, Vertex};
 use kxo_sgf::{Dialect, Game};
@@ -108,13 +108,17 @@ impl Kxo {
     fn load(&mut self, path: &Path, before: usize) -> Result<()> {
         // A pipe or a terminal would keep the reply waiting.
         ensure!(fs::metadata(path)?.is_file(), "not a regular file");
+        let mut game = self.read(File::open(path)?)?.swap_remove(0);
+        while game.moves().len() >= before && game.undo().is_some() {}
+        self.start(game)
+    }
+
+    fn read(&self, file: File) -> Result<Vec<Game>> {
         let default_goal = |size| match self.commanded {
             Some(rules) if rules.size() == size => rules.goal(),
             _ => self.rules.goal.unwrap_or(Rules::default_goal(size)),
         };
-        let mut game = kxo_sgf::read_from(File::open(path)?, default_goal)?.swap_remove(0);
-        while game.moves().len() >= before && game.undo().is_some() {}
-        self.start(game)
+        Ok(kxo_sgf::read_from(file, default_goal)?)
     }
 
     /// The game as SGF, unless passes have made it too long to be read again.
@@ -124,8 +128,19 @@ impl Kxo {
         Ok(sgf)
     }
 
+    /// Writes the game, in place of at most one other game.
     fn save(&self, path: &Path) -> Result<()> {
-        Ok(write_atomically(path, self.sgf()?.as_bytes())?)
+        let sgf = self.sgf()?;
+        let mut file = LockedFile::open(path, sgf.as_bytes())?;
+        let old = file.contents()?;
+        if old.metadata()?.len() > 0 {
+            let games = self
+                .read(old)
+                .ok()
+                .context("it holds something other than a game")?;
+            ensure!(games.len() == 1, "it holds {} games", games.len());
+        }
+        Ok(file.replace(sgf.as_bytes())?)
     }
 }
 

@@ -3,17 +3,17 @@
 //! `xo-user rl`: training, scoring, and moving weights between the module and a file.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use kxo_common::args::{number, SeedArg};
-use kxo_common::{interrupt, Progress};
+use kxo_common::interrupt;
 use kxo_core::engine::rl::GAMES;
 use kxo_core::engine::Rules;
 use kxo_device::Device;
 
+use crate::saving::{save, train};
 use crate::{Learner, TestSet};
 
 /// How many positions `score` asks about.
@@ -36,7 +36,13 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Action {
     /// Write the module's weights to a file
+    ///
+    /// It refuses to replace a file that holds something else, or weights that have learnt from
+    /// more games with either goal.
     Save {
+        /// Replace FILE whatever it holds
+        #[arg(long)]
+        force: bool,
         /// The weights file
         file: PathBuf,
     },
@@ -49,7 +55,8 @@ enum Action {
     Reset,
     /// Play games against itself, without the module
     ///
-    /// It goes on from FILE if that exists. Ctrl-C saves what it has learnt so far.
+    /// It goes on from FILE if that exists. It saves every second, and at Ctrl-C. If another
+    /// `train` is writing FILE, it waits for that one.
     Train {
         /// How many games to play
         #[arg(long, value_name = "N", default_value_t = 100_000)]
@@ -81,7 +88,7 @@ enum Action {
 /// Runs `xo-user rl`.
 pub fn run(args: Args) -> Result<ExitCode> {
     match args.action {
-        Action::Save { file } => read_module()?.save(&file)?,
+        Action::Save { force, file } => save(&read_module()?, &file, force)?,
         Action::Load { file } => write_module(&Learner::load(&file)?)?,
         Action::Reset => write_module(&Learner::default())?,
         Action::Train {
@@ -111,27 +118,6 @@ fn read_module() -> Result<Learner> {
 fn write_module(learner: &Learner) -> Result<()> {
     let written = learner.put_in_module(&Device::open()?);
     written.context("cannot replace the module's weights")
-}
-
-fn train(file: &Path, rules: Rules, games: u64, seed: u64) -> Result<()> {
-    let mut learner = match file.try_exists() {
-        Ok(false) => Learner::default(),
-        _ => Learner::load(file)?,
-    };
-    // A file that can't be written is better found out before the work than after it.
-    learner.save(file)?;
-    let mut progress = Progress::new(Duration::from_secs(10));
-    let mut played = 0;
-    while played < games && !interrupt::is_raised() {
-        learner.train(rules, seed);
-        played += 1;
-        progress.show(format_args!("{played} of {games} games"));
-    }
-    progress.clear();
-    learner.save(file)?;
-    let (goal, total) = (rules.goal(), learner.games(rules));
-    let report = format!("goal {goal}: {played} games played with seed {seed}, {total} in all\n");
-    Ok(interrupt::stdout().write_all(report.as_bytes())?)
 }
 
 fn score(learner: &Learner, goal: Option<u8>) -> Result<()> {

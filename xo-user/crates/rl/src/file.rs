@@ -51,25 +51,20 @@ pub enum BadFile {
 impl Learner {
     /// Reads a weights file.
     pub fn load(path: &Path) -> Result<Self> {
-        let read = || -> Result<Self> {
-            // One byte too many is enough to refuse a file of any length.
-            let mut bytes = Vec::new();
-            let mut file = File::open(path)?.take(FILE_LEN as u64 + 1);
-            file.read_to_end(&mut bytes)?;
-            Ok(Self::from_bytes(&bytes)?)
-        };
+        let read = || Self::read_from(File::open(path)?);
         read().with_context(|| format!("cannot load {}", path.display()))
+    }
+
+    pub(crate) fn read_from(file: File) -> Result<Self> {
+        // One byte too many is enough to refuse a file of any length.
+        let mut bytes = Vec::new();
+        file.take(FILE_LEN as u64 + 1).read_to_end(&mut bytes)?;
+        Ok(Self::from_bytes(&bytes)?)
     }
 
     /// Reads a weights file if one is named, and is untrained otherwise.
     pub fn load_or_default(path: Option<&Path>) -> Result<Self> {
         path.map_or_else(|| Ok(Self::default()), Self::load)
-    }
-
-    /// Writes a weights file. Whatever happens, `path` holds either the old file or the new one.
-    pub fn save(&self, path: &Path) -> Result<()> {
-        kxo_common::write_atomically(path, &self.to_bytes())
-            .with_context(|| format!("cannot save {}", path.display()))
     }
 
     /// The contents of a weights file.

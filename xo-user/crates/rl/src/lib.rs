@@ -9,6 +9,7 @@
 mod command;
 mod file;
 mod learner;
+mod saving;
 mod test_set;
 
 pub use command::{run, Args};

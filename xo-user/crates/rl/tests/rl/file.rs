@@ -2,7 +2,6 @@
 
 //! The weights file.
 
-use std::fs;
 use std::path::Path;
 
 use kxo_core::engine::rl::GAMES;
@@ -61,16 +60,4 @@ fn an_endless_file_is_refused_by_name() {
     let error = Learner::load(Path::new("/dev/zero")).unwrap_err();
     let message = "cannot load /dev/zero: it is not a file of kxo's weights";
     assert_eq!(format!("{error:#}"), message);
-}
-
-#[test]
-fn a_save_replaces_the_file_and_never_writes_into_it() {
-    let folder = tempfile::tempdir().unwrap();
-    let [path, old] = ["weights", "old"].map(|name| folder.path().join(name));
-    fs::write(&path, VERSION_1).unwrap();
-    fs::hard_link(&path, &old).unwrap();
-    let learner = trained(GAMES[1], 5, 9);
-    learner.save(&path).unwrap();
-    assert_eq!(Learner::load(&path).unwrap(), learner);
-    assert!(fs::read(old).unwrap() == VERSION_1);
 }
