@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{ensure, Context, Result};
 use kxo_common::search::{Capacity, Searcher};
-use kxo_core::engine::search::Request;
+use kxo_core::engine::search::{Request, Search};
 use kxo_core::engine::{Cell, Player, Position, Rules, Side};
 use kxo_device::Device;
 use nix::time::ClockId;
@@ -18,8 +18,8 @@ Each row adds up searches of an empty board with seeds 1, 2, 3 and so on. A node
 for uct and mcts, and a position for negamax. The last line, the total of nodes, is the same on
 every machine and changes only when a search does.
 
-Where kxo is loaded and /dev/kxo can be opened, the 4x4 searches of mcts and negamax also run
-inside the kernel, and must choose the same moves there.
+Where kxo is loaded and /dev/kxo can be opened, each 4x4 search also runs inside the kernel, and
+must choose the same move there. The two places take turns, and lend a search the same memory.
 
 Examples:
   xo-user bench
@@ -80,14 +80,22 @@ pub fn bench(_: BenchArgs) -> Result<ExitCode> {
         "engine   board  goal  limit              where       nodes  ms/search  M nodes/s"
     )?;
     for case in &CASES {
-        let requests = case.requests()?;
-        let here = in_user_space(case, &requests)?;
+        // The module has only 4x4.
+        let module = device.as_ref().ok().filter(|_| case.size == 4);
+        let mut searcher = Searcher::new(case.capacity()?)?;
+        let (mut here, mut there) = (Tally::default(), Tally::default());
+        // Taking turns gives both places the same share of whatever disturbs the machine.
+        for request in case.requests()? {
+            here.search_here(&mut searcher, &request)?;
+            if let Some(module) = module {
+                there
+                    .search_in(module, &request)
+                    .context("searching in the module")?;
+            }
+        }
         writeln!(out, "{}", case.row("user", &here))?;
         total += here.nodes;
-
-        // The module has only 4x4, and its smaller arena would give uct another search.
-        if let (Ok(device), 4, false) = (&device, case.size, case.player == Player::Uct) {
-            let there = in_kernel(device, &requests).context("searching in the module")?;
+        if module.is_some() {
             writeln!(out, "{}", case.row("kernel", &there))?;
             ensure!(
                 (there.moves, there.nodes) == (here.moves, here.nodes),
@@ -104,40 +112,40 @@ pub fn bench(_: BenchArgs) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn in_user_space(case: &Case, requests: &[Request]) -> Result<Tally> {
-    let mut searcher = Searcher::new(match case.player {
-        // An arena that filled up would spare it work.
-        Player::Uct => Capacity::for_player(Player::Uct, case.rules()?, case.limit),
-        _ => Capacity::MODULE,
-    })?;
-    // CPU time leaves out whatever else the machine is doing.
-    let now = || ClockId::CLOCK_THREAD_CPUTIME_ID.now().map(Duration::from);
-    let mut tally = Tally::default();
-    let started = now()?;
-    for request in requests {
-        let search = searcher.search(request, Duration::MAX);
-        let mut search = search.context("the game is over")?;
-        tally.moves.push(search.finish(|| false));
-        tally.nodes += search.nodes();
+impl Tally {
+    fn search_here(&mut self, searcher: &mut Searcher, request: &Request) -> Result<()> {
+        // CPU time leaves out whatever else the machine is doing.
+        let now = || ClockId::CLOCK_THREAD_CPUTIME_ID.now().map(Duration::from);
+        let started = now()?;
+        // Not `Searcher::search`, whose time limit reads a clock twice for each slice.
+        let mut search = Search::new(request, searcher.memory()).context("the game is over")?;
+        while search.step().is_none() {}
+        self.time += now()? - started;
+        self.moves.push(search.best());
+        self.nodes += search.nodes();
+        Ok(())
     }
-    tally.time = now()? - started;
-    Ok(tally)
-}
 
-fn in_kernel(device: &Device, requests: &[Request]) -> io::Result<Tally> {
-    let mut tally = Tally::default();
-    for request in requests {
-        let reply = device.search(request)?;
-        tally.moves.push(Cell::from_nibble(reply.cell));
-        tally.nodes += reply.nodes;
-        tally.time += Duration::from_nanos(reply.ns);
+    fn search_in(&mut self, module: &Device, request: &Request) -> io::Result<()> {
+        let reply = module.search(request)?;
+        self.time += Duration::from_nanos(reply.ns);
+        self.moves.push(Cell::from_nibble(reply.cell));
+        self.nodes += reply.nodes;
+        Ok(())
     }
-    Ok(tally)
 }
 
 impl Case {
     fn rules(&self) -> Result<Rules> {
         Ok(Rules::new(self.size, self.goal)?)
+    }
+
+    fn capacity(&self) -> Result<Capacity> {
+        Ok(match (self.player, self.size) {
+            // The module's arena would fill up on a large board, and so spare `uct` work.
+            (Player::Uct, 5..) => Capacity::for_player(Player::Uct, self.rules()?, self.limit),
+            _ => Capacity::MODULE,
+        })
     }
 
     fn requests(&self) -> Result<Vec<Request>> {
