@@ -7,6 +7,7 @@
 use kernel::prelude::*;
 use kernel::sync::atomic::{Atomic, Relaxed};
 
+use crate::referee::histogram::{self, bucket_of, BUCKETS};
 use crate::uapi::{Delays, Latency, Traffic};
 
 /// The fields mean what those of [`Traffic`] and [`Latency`] do.
@@ -71,30 +72,16 @@ impl Counter {
     }
 }
 
-/// A log-linear histogram of delays. Each power of two is split into eight buckets, so a bucket is
-/// at most an eighth wide, and 496 of them cover all of `u64`.
+/// Counts delays, in the buckets that [`histogram`] defines.
 pub(crate) struct Histogram {
     buckets: KVec<Counter>,
     worst_ns: Atomic<u64>,
 }
 
-/// Keeps a delay's top four bits, and counts the bits that it drops.
-fn bucket_of(ns: u64) -> usize {
-    let shift = (ns | 8).ilog2() - 3;
-    8 * shift as usize + (ns >> shift) as usize
-}
-
-/// The longest delay that falls into `bucket`.
-fn top_of(bucket: usize) -> u64 {
-    let shift = (bucket / 8).saturating_sub(1);
-    (((bucket - 8 * shift) as u64) << shift) | ((1 << shift) - 1)
-}
-
 impl Histogram {
     fn new() -> Result<Self> {
-        let count = bucket_of(u64::MAX) + 1;
-        let mut buckets = KVec::with_capacity(count, GFP_KERNEL)?;
-        for _ in 0..count {
+        let mut buckets = KVec::with_capacity(BUCKETS, GFP_KERNEL)?;
+        for _ in 0..BUCKETS {
             buckets.push_within_capacity(Counter::new())?;
         }
         let worst_ns = Atomic::new(0);
@@ -119,20 +106,7 @@ impl Histogram {
     }
 
     fn summary(&self) -> Delays {
-        let (count, worst_ns) = (self.count(), self.worst_ns.load(Relaxed));
-        let percentile = |percent: u64| {
-            let (rank, mut seen) = ((count * percent).div_ceil(100), 0);
-            let bucket = self.buckets.iter().position(|bucket| {
-                seen += bucket.get();
-                seen >= rank
-            });
-            bucket.map_or(worst_ns, top_of).min(worst_ns)
-        };
-        Delays {
-            count,
-            median_ns: percentile(50),
-            p99_ns: percentile(99),
-            worst_ns,
-        }
+        let counts = self.buckets.iter().map(Counter::get);
+        histogram::summary(counts, self.worst_ns.load(Relaxed))
     }
 }

@@ -11,6 +11,7 @@
 
 mod audience;
 mod control;
+pub mod histogram;
 mod history;
 mod lesson;
 pub mod load;

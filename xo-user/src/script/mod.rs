@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use kxo_core::uapi::{Event, Game, DISPLAY, END, HISTORY_GAMES, RESUME};
 use kxo_device::{Device, SYSFS};
+use kxo_terminal::event_loop::Wake;
 use kxo_terminal::{sleep_on, warn};
 use nix::poll::{PollFd, PollFlags};
 
@@ -106,18 +107,24 @@ fn explain_silence(flags: u32, matter: u32) {
     }
 }
 
-/// Waits for events, at most until `deadline`, and may return none. It fails as a write would once
-/// the reader of our output has gone, so that `xo-user | head` ends even if no game does.
+/// Waits for events, at most until `deadline`, and may return none.
 fn next_events(session: &mut Session, deadline: Option<Instant>) -> Result<Vec<Event>> {
-    let (stdout, wake) = (io::stdout(), session.wake().or_at(deadline));
+    sleep_until(session.wake().or_at(deadline))?;
+    session.update()
+}
+
+/// Fails as a write would once the reader of our output has gone, so that `xo-user | head` ends
+/// even if there is nothing more to print.
+fn sleep_until(wake: Wake) -> io::Result<()> {
+    let stdout = io::stdout();
     let mut files = vec![PollFd::new(stdout.as_fd(), PollFlags::empty())];
     files.extend(wake.file.map(|file| PollFd::new(file, PollFlags::POLLIN)));
     sleep_on(
         &mut files,
         wake.at.map(|at| at.duration_since(Instant::now())),
     )?;
-    if files[0].any() == Some(true) {
-        return Err(io::Error::from(io::ErrorKind::BrokenPipe).into());
+    match files[0].any() {
+        Some(true) => Err(io::ErrorKind::BrokenPipe.into()),
+        _ => Ok(()),
     }
-    session.update()
 }

@@ -17,6 +17,7 @@ mod peers;
 mod rl;
 mod screens;
 mod script;
+mod stats;
 mod terminal;
 
 const XO_USER: kxo_testing::Program = kxo_testing::Program(env!("CARGO_BIN_EXE_xo-user"));

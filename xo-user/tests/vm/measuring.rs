@@ -85,6 +85,30 @@ fn stats_prints_the_modules_figures() {
 }
 
 #[test]
+fn sampling_adds_nothing_to_the_traffic_that_it_reports() {
+    let _module = Loaded::new("flags=7");
+    let text = XO_USER.stdout("stats --interval 0.01 --count 3 --json");
+    let sample = |line| serde_json::from_str::<Value>(line).unwrap()["traffic"].take();
+    let samples = Vec::from_iter(text.lines().map(sample));
+    assert_eq!(samples.len(), 3);
+    for field in ["bytes", "ioctls", "reads", "events"] {
+        assert_eq!(samples[0][field], samples[2][field], "{field}");
+    }
+}
+
+#[test]
+fn bench_times_every_4x4_search_in_the_kernel_too() {
+    let _module = Loaded::new("flags=7");
+    let report = XO_USER.stdout("bench");
+    let in_kernel = report.lines().filter(|row| row.contains(" kernel "));
+    let engines = in_kernel.map(|row| row.split(' ').next().unwrap());
+    assert!(
+        engines.eq(["uct", "mcts", "mcts", "negamax", "negamax"]),
+        "{report}"
+    );
+}
+
+#[test]
 fn the_load_panel_follows_the_ais_and_names_their_cpus() {
     let _module =
         Loaded::new("flags=7 tick_ms=10 player_o=uct player_x=random mcts_iterations=200");

@@ -7,9 +7,9 @@ use std::os::unix::fs::{chown, symlink, MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use kxo_core::engine::rl::GAMES;
-use kxo_device::module::Loaded;
 use kxo_device::Device;
 use kxo_rl::Learner;
+use kxo_testing::module::Loaded;
 
 use crate::XO_USER;
 

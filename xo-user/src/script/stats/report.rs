@@ -1,65 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! `xo-user stats`. `Documentation/usage.md` promises the JSON fields.
+//! One reading of the figures, as text and as JSON. `Documentation/usage.md` promises the fields.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::Args;
 use kxo_core::referee::load::ShowLoad;
 use kxo_core::uapi::{Delays, Latency, PlayerStats, Traffic};
-use kxo_device::Device;
 use serde_json::{json, Map, Value};
 
-use super::json::write_line;
-use crate::record::{duration, player_name, player_numbers};
+use crate::record::{duration, player_name};
 
-const EXAMPLES: &str = "\
-Examples:
-  xo-user stats
-  xo-user stats --json | jq .players.uct.load";
-
-/// Print what the module has measured: each player's cost, latency and traffic
-///
-/// Everything counts from insmod. Searches, times and loads are those in the kernel; games and wins
-/// count wherever the player ran.
-#[derive(Args)]
-#[command(after_help = EXAMPLES)]
-pub struct StatsArgs {
-    /// Print one JSON object, with times in nanoseconds
-    #[arg(long)]
-    json: bool,
-}
-
-struct Report {
-    players: Vec<PlayerStats>,
-    latency: Latency,
-    traffic: Traffic,
-}
-
-pub fn print_stats(args: StatsArgs) -> Result<ExitCode> {
-    let report = Report::read(Device::open_read_only()?)?;
-    match args.json {
-        true => write_line(&mut io::stdout(), &report.to_json())?,
-        false => report.write_text(&mut io::stdout())?,
-    }
-    Ok(ExitCode::SUCCESS)
+pub struct Report {
+    pub players: Vec<PlayerStats>,
+    pub latency: Latency,
+    pub traffic: Traffic,
 }
 
 impl Report {
-    fn read(device: Device) -> io::Result<Self> {
-        // First, so that it leaves out the other calls that are made here.
-        let traffic = device.traffic()?;
-        let numbers = player_numbers().into_iter();
-        let players = numbers.map(|player| device.player_stats(player.into()));
-        Ok(Self {
-            players: players.collect::<io::Result<_>>()?,
-            latency: device.latency()?,
-            traffic,
-        })
-    }
-
     fn delays(&self) -> [(&'static str, Delays); 2] {
         [("timer", self.latency.timer), ("queue", self.latency.queue)]
     }
@@ -76,7 +33,7 @@ impl Report {
         ]
     }
 
-    fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
+    pub fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
         let time = |ns: Option<u64>| ns.map_or("-".to_owned(), duration);
         writeln!(
             out,
@@ -123,7 +80,7 @@ impl Report {
         Ok(())
     }
 
-    fn to_json(&self) -> Value {
+    pub fn to_json(&self) -> Value {
         let players = self.players.iter().map(|stats| {
             let [o, x] = cpus(stats);
             let figures = json!({

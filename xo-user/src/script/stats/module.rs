@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+
+//! The module's figures.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use kxo_core::uapi::{Latency, PlayerStats, Traffic};
+use kxo_device::Device;
+use kxo_terminal::event_loop::Wake;
+
+use super::{Report, Subject};
+use crate::record::player_numbers;
+use crate::script::sleep_until;
+
+/// The device is open only during a sample. An open file would be one more reader for the module
+/// to serve, and would keep it from being unloaded.
+#[derive(Default)]
+pub struct Module {
+    /// The module's count of ioctls at the last sample.
+    ioctls_seen: u64,
+    /// The samples taken since the module was loaded.
+    samples: u64,
+}
+
+impl Subject for Module {
+    fn run_until(&mut self, deadline: Option<Instant>) -> Result<()> {
+        while deadline.is_some_and(|deadline| Instant::now() < deadline) {
+            sleep_until(Wake::default().or_at(deadline))?;
+        }
+        Ok(())
+    }
+
+    fn is_over(&self) -> bool {
+        false
+    }
+
+    fn report(&mut self) -> Result<Report> {
+        let device = Device::open_read_only()?;
+        // First, so that it leaves out the other calls of this sample.
+        let mut traffic = device.traffic()?;
+        let numbers = player_numbers().into_iter();
+        let players = numbers.map(|player| device.player_stats(player.into()));
+        let players = players.collect::<Result<Vec<_>, _>>()?;
+        let latency = device.latency()?;
+        self.leave_out_earlier_samples(&mut traffic, players.len());
+        Ok(Report {
+            players,
+            latency,
+            traffic,
+        })
+    }
+}
+
+impl Module {
+    /// At the default pace, one sample a second is more traffic than the games are.
+    fn leave_out_earlier_samples(&mut self, traffic: &mut Traffic, players: usize) {
+        if traffic.ioctls <= self.ioctls_seen {
+            // The module has been loaded again.
+            self.samples = 0;
+        }
+        self.ioctls_seen = traffic.ioctls;
+        // A player's record is copied in and out.
+        let bytes =
+            size_of::<Traffic>() + 2 * players * size_of::<PlayerStats>() + size_of::<Latency>();
+        let ioctls = players + 2;
+        traffic.bytes = traffic.bytes.saturating_sub(self.samples * bytes as u64);
+        traffic.ioctls = traffic.ioctls.saturating_sub(self.samples * ioctls as u64);
+        self.samples += 1;
+    }
+}
