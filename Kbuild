@@ -18,17 +18,5 @@ endif
 # A kernel that is built for size would pass that on, and the searches would be slower.
 rustflags-y += -Copt-level=2
 
-# The kernel's series, for sys/compat.rs.
-rustflags-y += --cfg='linux="$(VERSION).$(PATCHLEVEL)"'
-
-# `make doc`: rustdoc, given the flags with which Kbuild compiles the crate.
-always-$(KXO_DOC) += doc
-$(obj)/doc: FORCE
-	OBJTREE=$(abspath $(objtree)) RUST_MODFILE=kxo $(RUSTDOC) \
-		$(filter-out -Cdebuginfo=% --remap-path-%,$(KBUILD_RUSTFLAGS)) --cfg MODULE \
-		$(filter --cfg=%,$(rustflags-y)) \
-		@$(objtree)/include/generated/rustc_cfg -Zunstable-options -Zcrate-attr=no_std \
-		-Zcrate-attr='feature($(rust_allowed_features))' --sysroot=/dev/null \
-		--extern kernel --extern pin_init -L $(objtree)/rust \
-		--document-private-items -Dwarnings -Arustdoc::private-intra-doc-links \
-		--output doc $(src)/kxo_rs/kxo_rs.rs
+crate-root := kxo_rs/kxo_rs.rs
+include $(src)/kxo_rs/sys/rules.mk

@@ -7,7 +7,6 @@
 use core::marker::PhantomData;
 
 use kernel::bindings;
-use kernel::error::VTABLE_DEFAULT_ERROR;
 use kernel::fs::file::Offset;
 use kernel::fs::File;
 use kernel::mm::virt::VmaNew;
@@ -15,6 +14,9 @@ use kernel::prelude::*;
 use kernel::sync::poll::PollTable;
 use kernel::sync::Arc;
 use kernel::uaccess::{UserSlice, UserSliceReader, UserSliceWriter};
+
+/// Nothing calls a method that a driver leaves out, so the build never fails with this.
+const LEFT_OUT: &str = "this file operation was left out";
 
 /// For [`Operations::poll`]: `read` would not block.
 pub(crate) const READABLE: u32 = bindings::POLLIN | bindings::POLLRDNORM;
@@ -42,18 +44,18 @@ pub(crate) trait Operations: Sized + Send + Sync + 'static {
 
     /// Returns how many bytes it wrote to `out`.
     fn read(&self, _file: &File, _out: UserSliceWriter) -> Result<usize> {
-        build_error!(VTABLE_DEFAULT_ERROR)
+        build_error!(LEFT_OUT)
     }
 
     /// Returns how many bytes of `data` it took.
     fn write(&self, _file: &File, _data: UserSliceReader) -> Result<usize> {
-        build_error!(VTABLE_DEFAULT_ERROR)
+        build_error!(LEFT_OUT)
     }
 
     /// Reads from `offset`, and moves that on. Returns how many bytes it wrote to `out`, which is 0
     /// at the end of the file. User space chooses the offset, so it may lie far beyond the end.
     fn read_at(&self, _file: &File, _out: UserSliceWriter, _offset: &mut Offset) -> Result<usize> {
-        build_error!(VTABLE_DEFAULT_ERROR)
+        build_error!(LEFT_OUT)
     }
 
     /// Writes at `offset`, and moves that on. Returns how many bytes of `data` it took. The VFS
@@ -64,29 +66,29 @@ pub(crate) trait Operations: Sized + Send + Sync + 'static {
         _data: UserSliceReader,
         _offset: &mut Offset,
     ) -> Result<usize> {
-        build_error!(VTABLE_DEFAULT_ERROR)
+        build_error!(LEFT_OUT)
     }
 
     /// The file's length in bytes, from which `SEEK_END` counts. A file that has this has `llseek`.
     fn size(&self) -> usize {
-        build_error!(VTABLE_DEFAULT_ERROR)
+        build_error!(LEFT_OUT)
     }
 
     /// Fills the new mapping `vma`, for instance with [`super::mmap::SharedMemory::map`]. The
     /// mapping keeps the file open.
     fn mmap(&self, _file: &File, _vma: &VmaNew) -> Result {
-        build_error!(VTABLE_DEFAULT_ERROR)
+        build_error!(LEFT_OUT)
     }
 
     /// Registers a wait queue with `table`, and returns [`READABLE`], [`WRITABLE`], both or 0.
     fn poll(&self, _file: &File, _table: PollTable<'_>) -> u32 {
-        build_error!(VTABLE_DEFAULT_ERROR)
+        build_error!(LEFT_OUT)
     }
 
     /// Returns the system call's value. It also gets 32-bit callers, so a record must be laid out
     /// alike for both.
     fn ioctl(&self, _file: &File, _command: u32, _argument: UserPtr) -> Result<usize> {
-        build_error!(VTABLE_DEFAULT_ERROR)
+        build_error!(LEFT_OUT)
     }
 }
 
