@@ -24,6 +24,10 @@ mod lab4;
 mod lab5;
 #[path = "../06-kfifo/checks.rs"]
 mod lab6;
+#[path = "../07-kthread/checks.rs"]
+mod lab7;
+#[path = "../08-mmap/checks.rs"]
+mod lab8;
 #[path = "../09-bugs/checks.rs"]
 mod lab9;
 
@@ -49,6 +53,8 @@ const LABS: &[(&str, &[Check])] = &[
     ("4", lab4::CHECKS),
     ("5", lab5::CHECKS),
     ("6", lab6::CHECKS),
+    ("7", lab7::CHECKS),
+    ("8", lab8::CHECKS),
     ("9", lab9::CHECKS),
 ];
 
