@@ -2,11 +2,10 @@
 
 //! The memory that one search works in.
 
-use kernel::alloc::Flags;
 use kernel::prelude::*;
 
 use crate::engine::search::{Entry, Memory, Node, MODULE_ENTRIES, MODULE_NODES};
-use crate::sys;
+use crate::sys::memory::{self, Account};
 
 const BYTES: usize = MODULE_NODES * size_of::<Node>() + MODULE_ENTRIES * size_of::<Entry>();
 
@@ -17,17 +16,16 @@ pub(crate) struct Arena {
 }
 
 impl Arena {
-    pub(crate) fn new(flags: Flags) -> Result<Self> {
-        // `GFP_KERNEL` would sooner have a process killed than fail. So refuse unless as much again
-        // is left over, which also covers the module's smaller allocations.
-        if sys::available_memory() < 2 * BYTES {
+    pub(crate) fn new(account: Account) -> Result<Self> {
+        // Refuse unless as much again is left over. That covers the module's smaller allocations,
+        // which would sooner have a process killed than fail.
+        if memory::available_bytes() < 2 * BYTES {
             return Err(ENOMEM);
         }
-        // That figure is only an estimate, so the allocations must be allowed to fail too.
-        let flags = flags | sys::__GFP_RETRY_MAYFAIL | kernel::alloc::flags::__GFP_NOWARN;
+        // That figure is only an estimate, so these must be allowed to fail too.
         Ok(Self {
-            nodes: KVVec::from_elem(Node::default(), MODULE_NODES, flags)?,
-            entries: KVVec::from_elem(Entry::default(), MODULE_ENTRIES, flags)?,
+            nodes: memory::vec_or_fail(Node::default(), MODULE_NODES, account)?,
+            entries: memory::vec_or_fail(Entry::default(), MODULE_ENTRIES, account)?,
         })
     }
 

@@ -11,7 +11,7 @@ use kernel::sync::Arc;
 use crate::engine::{PackedBoard, Player, Side};
 use crate::referee::load::ShowLoad;
 use crate::referee::Setting;
-use crate::state::{Kxo, State};
+use crate::state::Kxo;
 use crate::sys::sysfs::Attribute;
 use crate::uapi::text::{self, BadText};
 use crate::uapi::{FlagChange, ALL_FLAGS, DISPLAY, END, MAX_TABLES, RESUME};
@@ -149,8 +149,8 @@ fn store_flags(kxo: &Arc<Kxo>, mask: u32, flags: u32) -> Result {
         set: flags,
         clear: mask & !flags,
     };
-    let state: &mut State = &mut kxo.change();
-    Ok(state.referee.change_flags(change, &mut state.readers)?)
+    kxo.change(|state| state.referee.change_flags(change, &mut state.readers))?;
+    Ok(())
 }
 
 fn store_player(kxo: &Arc<Kxo>, side: Side, text: &[u8]) -> Result {
@@ -160,6 +160,6 @@ fn store_player(kxo: &Arc<Kxo>, side: Side, text: &[u8]) -> Result {
 
 fn store_setting(kxo: &Arc<Kxo>, setting: Setting, value: u32) -> Result {
     let change = setting.to(value);
-    let state: &mut State = &mut kxo.change();
-    Ok(state.referee.change_settings(change, &mut state.readers)?)
+    kxo.change(|state| state.referee.change_settings(change, &mut state.readers))?;
+    Ok(())
 }

@@ -15,11 +15,9 @@ use crate::ioctl;
 use crate::readers::Reader;
 use crate::referee::FileId;
 use crate::state::Kxo;
-use crate::sys::cpu_clock::CpuClock;
 use crate::sys::fops::{Operations, READABLE, WRITABLE};
 use crate::trace::kxo_trace_read;
 use crate::uapi::Event;
-use crate::worker::learn;
 
 /// How many events go to user space at a time: one page's worth.
 const BOUNCE_EVENTS: usize = 512;
@@ -52,11 +50,12 @@ impl Operations for OpenFile {
         let file = KBox::pin(file, GFP_KERNEL_ACCOUNT)?;
 
         // One hold of the lock, so that no event falls between the snapshot and the stream.
-        let mut state = kxo.change();
-        for event in state.referee.snapshot() {
-            reader.push(event);
-        }
-        state.readers.add(reader)?;
+        kxo.change(|state| {
+            for event in state.referee.snapshot() {
+                reader.push(event);
+            }
+            state.readers.add(reader)
+        })?;
         Ok(file)
     }
 
@@ -90,14 +89,10 @@ impl Operations for OpenFile {
         let answer = data.read()?;
         self.kxo.metrics.bytes.add(Event::SIZE);
 
-        let mut guard = self.kxo.change();
-        let state = &mut *guard;
-        let (now, readers) = (state.now, &mut state.readers);
-        state.referee.answer(self.id, answer, now, readers)?;
-        if let Some(lesson) = state.referee.take_lesson() {
-            drop(guard);
-            learn(&self.kxo, lesson, &mut CpuClock::new());
-        }
+        self.kxo.change(|state| {
+            let (now, readers) = (state.now, &mut state.readers);
+            state.referee.answer(self.id, answer, now, readers)
+        })?;
         Ok(Event::SIZE)
     }
 
@@ -132,24 +127,21 @@ impl OpenFile {
     /// A copy can fault, and sleep for as long as user space likes. So the state is unlocked
     /// meanwhile, and events leave the fifo only once they have arrived.
     fn copy_events(&self, buffer: &mut [Event], out: &mut UserSliceWriter) -> Result<usize> {
-        let mut guard = self.kxo.change();
-        let state = &mut *guard;
-        let reader = state.readers.get_mut(self.id)?;
-        let turns = state.referee.turns(self.id);
-        reader.recover(Iterator::chain(state.referee.snapshot(), turns));
+        let mut state = self.kxo.lock();
+        state.recover(self.id)?;
         // Events that come during the copy are left for the next `read`, or it might never end.
-        let wanted = reader.fifo.len().min(out.len() / Event::SIZE);
+        let wanted = state.fifo(self.id)?.len().min(out.len() / Event::SIZE);
 
         let mut copied = 0;
         while copied < wanted {
             let room = &mut buffer[..BOUNCE_EVENTS.min(wanted - copied)];
-            let events = guard.readers.get(self.id)?.fifo.peek(room);
-            drop(guard);
+            let events = state.fifo(self.id)?.peek(room);
+            drop(state);
             if let Err(error) = out.write_slice(AsBytes::as_bytes(events)) {
                 return if copied > 0 { Ok(copied) } else { Err(error) };
             }
-            guard = self.kxo.change();
-            guard.readers.get_mut(self.id)?.fifo.skip(events.len());
+            state = self.kxo.lock();
+            state.fifo(self.id)?.skip(events.len());
             copied += events.len();
         }
         Ok(copied)
@@ -159,8 +151,9 @@ impl OpenFile {
 impl Drop for OpenFile {
     /// Runs at the last `close`, which the kernel also does for a process that has crashed.
     fn drop(&mut self) {
-        let mut state = self.kxo.change();
-        state.referee.leave_all(self.id);
-        state.readers.remove(self.id);
+        self.kxo.change(|state| {
+            state.referee.leave_all(self.id);
+            state.readers.remove(self.id);
+        });
     }
 }

@@ -17,10 +17,9 @@ use crate::engine::search::{Request, Search};
 use crate::engine::{PackedBoard, Player, Side};
 use crate::referee::{FileId, Refusal, Setting};
 use crate::state::{Kxo, State};
-use crate::uapi::{
-    ioctl, Game, HistoryRequest, PlayerStats, SearchRequest, Seat, TableState, Waiting,
-    WeightsRequest, NOBODY,
-};
+use crate::sys::cpu_clock::CpuClock;
+use crate::sys::memory::Account;
+use crate::uapi::*;
 
 /// How many games go to user space at a time. They are on the stack.
 const GAMES_AT_ONCE: usize = 16;
@@ -39,6 +38,7 @@ pub(crate) fn dispatch(
         ioctl::TABLE => call.copy_out(table(kxo, id, call.copy_in()?)?),
         ioctl::WAITING => call.copy_out(waiting(kxo, call.copy_in()?)?),
         ioctl::PLAYER => call.copy_out(player(kxo, call.copy_in()?)?),
+        ioctl::MOVE_TIME => call.copy_out(move_time(kxo, call.copy_in()?)?),
         ioctl::SEARCH => call.copy_out(timed_search(kxo, call.copy_in()?)?),
         ioctl::GET_WEIGHTS => call.copy_out(get_weights(kxo, call.copy_in()?)?),
         ioctl::LEARNER => call.copy_out(kxo.learner.state()),
@@ -55,6 +55,7 @@ pub(crate) fn dispatch(
         ioctl::SET_SETTINGS => call.change(|s, new| s.referee.change_settings(new, &mut s.readers)),
         ioctl::SIT => call.change(|state, seat| sit(state, id, seat)),
         ioctl::LEAVE => call.change(|state, seat| state.referee.leave(id, seat)),
+        ioctl::OPPONENT => call.change(|state, seat| state.referee.choose_opponent(id, seat)),
         ioctl::START => call.change(|s, game| s.referee.start(id, game, s.now, &mut s.readers)),
         ioctl::SET_WEIGHTS => {
             call.require_writable()?;
@@ -65,7 +66,7 @@ pub(crate) fn dispatch(
             if !user.as_const_ptr().is_null() {
                 return Err(EINVAL);
             }
-            Ok(kxo.change().referee.step()?)
+            Ok(kxo.change(|state| state.referee.step())?)
         }
         _ => Err(ENOTTY),
     }
@@ -109,7 +110,7 @@ impl Call<'_> {
     ) -> Result {
         self.require_writable()?;
         let record = self.copy_in()?;
-        Ok(apply(&mut self.kxo.change(), record)?)
+        Ok(self.kxo.change(|state| apply(state, record))?)
     }
 }
 
@@ -131,6 +132,13 @@ fn table(kxo: &Kxo, id: FileId, request: TableState) -> Result<TableState> {
 fn player(kxo: &Kxo, request: PlayerStats) -> Result<PlayerStats> {
     let stats = kxo.lock().referee.player_stats(request.player, kxo.now());
     stats.ok_or(EINVAL)
+}
+
+fn move_time(kxo: &Kxo, request: MoveTime) -> Result<MoveTime> {
+    if request.reserved != 0 {
+        return Err(EINVAL);
+    }
+    kxo.lock().referee.move_time(request.player).ok_or(EINVAL)
 }
 
 fn waiting(kxo: &Kxo, request: Waiting) -> Result<Waiting> {
@@ -223,15 +231,16 @@ fn timed_search(kxo: &Kxo, record: SearchRequest) -> Result<SearchRequest> {
     // Only one at a time, or a program could take megabytes for each of its threads.
     let _only_one = kxo.ioctl_search.try_lock().ok_or(EBUSY)?;
 
-    let mut arena = Arena::new(GFP_KERNEL_ACCOUNT)?;
-    let began = kxo.now();
+    let mut arena = Arena::new(Account::Caller)?;
+    let mut clock = CpuClock::new();
+    let began = clock.now();
     let search = Search::with_weights(&request, arena.lend(), &kxo.learner, Policy::Greedy);
     let mut search = search.ok_or(EINVAL)?;
     loop {
         if let Some(cell) = search.step() {
             return Ok(SearchRequest {
                 nodes: search.nodes(),
-                ns: kxo.now().saturating_sub(began),
+                ns: clock.now() - began,
                 cell: cell.nibble(),
                 ..record
             });

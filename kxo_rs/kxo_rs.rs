@@ -4,32 +4,34 @@
 //!
 //! A move travels through the files in this order:
 //!
-//! 1. [`timer`]: the hrtimer fires, and its tick makes a job of each move that is due.
-//! 2. [`state`]: as the lock is released, a worker is queued on that side's workqueue.
-//! 3. [`worker`]: it takes the job and searches, with no lock held.
-//! 4. [`referee`]: the table accepts the move.
-//! 5. [`readers`]: the event goes into each open file's kfifo.
-//! 6. [`file`](mod@file): `read` copies it to user space.
+//! 1. [`timer`]: the hrtimer fires, and its tick queues a job for each move that is due.
+//! 2. [`worker`]: a worker of that side takes the job, and searches with no lock held.
+//! 3. [`referee`]: the table accepts the move.
+//! 4. [`readers`]: the event goes into each open file's kfifo, and the readers are woken.
+//! 5. [`file`](mod@file): `read` copies it to user space.
 //!
-//! [`attributes`], [`ioctl`] and [`params`] are the controls. [`metrics`] and [`trace`] measure.
-//! [`learner`] keeps the weights of the player `rl`. [`sys`] wraps the kernel's C interfaces. For a
+//! [`state`] has what they all share, and its lock.
+//!
+//! [`attributes`], [`ioctl`] and [`params`] are the controls. [`meter`], [`metrics`] and [`trace`]
+//! measure. [`learner`] keeps the weights of the player `rl`. [`sys`] wraps the kernel's C interfaces. For a
 //! first look at those, read `sample.rs`.
 
 #![deny(unsafe_code)]
 
 #[cfg(any(not(CONFIG_64BIT), CONFIG_PPC))]
-compile_error!("kxo needs 64-bit division and the ioctl numbers of asm-generic");
+compile_error!("kxo needs 64-bit division, and its client the ioctl numbers of asm-generic");
 
 mod arena;
 mod attributes;
+mod errno;
 mod file;
 mod ioctl;
 mod jobs;
 mod learner;
+mod meter;
 mod metrics;
 mod params;
 mod readers;
-mod records;
 mod state;
 #[allow(unsafe_code)]
 mod sys;
@@ -53,7 +55,7 @@ use file::OpenFile;
 use state::Kxo;
 use sys::chrdev;
 
-/// The most searches that run at once, however many CPUs there are.
+/// The most searches that one side runs at once, however many CPUs there are.
 const MAX_WORKERS: usize = 8;
 
 module! {

@@ -15,7 +15,7 @@
 //! Writers do need the mutex. It keeps two updates from overwriting each other, and lets a save or
 //! a load happen between games. Only a [`Writer`], which holds it, implements [`WeightsMut`].
 //!
-//! The mutex is never held together with the state's, nor during a copy to or from user space.
+//! The mutex is taken after the state's, and is never held during a copy to or from user space.
 
 use kernel::prelude::*;
 use kernel::sync::atomic::{Atomic, Relaxed};
@@ -23,6 +23,8 @@ use kernel::sync::{new_mutex, Mutex, MutexGuard};
 
 use crate::engine::rl::{self, Policy, Weights, WeightsMut, GAMES, WEIGHT_COUNT};
 use crate::referee::{Job, Lesson};
+use crate::state::{Kxo, State};
+use crate::sys::cpu_clock::CpuClock;
 use crate::uapi::LearnerState;
 
 /// All that `rl` keeps from one game to the next.
@@ -46,6 +48,20 @@ struct Counts {
 struct Writer<'a> {
     learner: &'a Learner,
     counts: MutexGuard<'a, Counts>,
+}
+
+/// Learns from the game that a change has just ended, if `rl` played in it.
+///
+/// That takes microseconds, so the state stays locked. The table's next game therefore starts with
+/// the new weights, and whoever sees the game's end also sees what was learnt from it.
+pub(crate) fn learn_if_game_ended(kxo: &Kxo, state: &mut State) {
+    if let Some(lesson) = state.referee.take_lesson() {
+        let mut clock = CpuClock::new();
+        let began = clock.now();
+        kxo.learner.learn(lesson);
+        let cpu_ns = clock.now() - began;
+        state.referee.charge_learning(cpu_ns, state.now);
+    }
 }
 
 impl Learner {
@@ -113,8 +129,7 @@ impl Learner {
         writer.counts.replacements += 1;
     }
 
-    /// Learns from a finished game. The state must not be locked.
-    pub(crate) fn learn(&self, Lesson { rules, moves }: Lesson) {
+    fn learn(&self, Lesson { rules, moves }: Lesson) {
         let mut writer = self.lock();
         if let (true, Some(game)) = (self.is_learning(), rl::game_index(rules)) {
             rl::learn(&mut writer, rules, moves);

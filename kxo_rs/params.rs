@@ -8,7 +8,7 @@ use kernel::pr_cont;
 use kernel::prelude::*;
 
 use crate::engine::Player;
-use crate::referee::{Setting, ValidSettings, Setup};
+use crate::referee::{Setting, Setup, ValidSettings};
 use crate::sys;
 use crate::sys::param::{text_params, TextParam};
 use crate::uapi::text::{self, BadText};

@@ -2,14 +2,15 @@
 
 //! One kfifo of events for each open file.
 //!
-//! Sending an event puts it into the fifos. There is one rule for waking: after a change that has
-//! sent an event to any file, the wait queue is woken once.
+//! [`Readers::send`] puts an event into the fifos. A change can send many events, and [`wake`] then
+//! wakes the readers once for all of them.
 
 use kernel::prelude::*;
 use kernel::sync::aref::ARef;
 use kernel::task::Task;
 
 use crate::referee::{Audience, FileId, Recipients};
+use crate::state::Kxo;
 use crate::sys::kfifo::Kfifo;
 use crate::trace::kxo_trace_move;
 use crate::uapi::{Event, FIFO_EVENTS, MAX_OPEN_FILES};
@@ -18,7 +19,8 @@ use crate::uapi::{Event, FIFO_EVENTS, MAX_OPEN_FILES};
 pub(crate) struct Readers {
     /// It has room for all of them, so nothing is allocated under the lock.
     open: KVec<Reader>,
-    wakeup_due: bool,
+    /// Whether an event has been sent for which nobody has been woken yet.
+    has_news: bool,
 }
 
 impl Audience for Readers {
@@ -28,22 +30,28 @@ impl Audience for Readers {
         }
         for reader in self.open.iter_mut().filter(|reader| to.include(reader.id)) {
             reader.push(event);
-            self.wakeup_due = true;
+            self.has_news = true;
         }
     }
+}
+
+/// Wakes every process that sleeps in `read` or `poll`.
+pub(crate) fn wake(kxo: &Kxo) {
+    kxo.metrics.wakeups.add(1);
+    kxo.wait_queue.notify_all();
 }
 
 impl Readers {
     pub(crate) fn new() -> Result<Self> {
         Ok(Self {
             open: KVec::with_capacity(MAX_OPEN_FILES, GFP_KERNEL)?,
-            wakeup_due: false,
+            has_news: false,
         })
     }
 
     /// Whether an event has been sent since the last call.
-    pub(crate) fn take_wakeup(&mut self) -> bool {
-        core::mem::take(&mut self.wakeup_due)
+    pub(crate) fn take_news(&mut self) -> bool {
+        core::mem::take(&mut self.has_news)
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -9,7 +9,7 @@ use kernel::sync::{new_condvar, new_mutex, Arc, ArcBorrow, CondVar, Mutex};
 use kernel::time::{hrtimer::*, Delta, Monotonic};
 use kernel::workqueue::{impl_has_work, new_work, Work, WorkItem};
 use kernel::{fs::File, impl_has_hr_timer, prelude::*, uaccess::UserSliceWriter};
-use sys::workqueue::{Flags, OwnedQueue};
+use sys::workqueue::{Flag, OwnedQueue};
 use sys::{chrdev::Registration, fops::Operations, kfifo::Kfifo, sysfs::Attribute};
 
 module! { type: Sample, name: "kxo_sample", description: "A dot every 100 ms", license: "Dual MIT/GPL", }
@@ -90,7 +90,7 @@ impl kernel::Module for Sample {
         let shared = pin_init!(Shared { work <- work, fifo <- fifo, wait_queue <- new_condvar!() });
         let shared = Arc::pin_init(shared, GFP_KERNEL)?;
         let for_timer = shared.clone();
-        let queue = OwnedQueue::new(c"kxo_sample", Flags::UNBOUND)?;
+        let queue = OwnedQueue::new(c"kxo_sample", Flag::Unbound)?;
         let timer = pin_init!(Timer { shared: for_timer, timer <- HrTimer::new(), queue });
         let timer = Arc::pin_init(timer, GFP_KERNEL)?.start(PERIOD);
         let device = Registration::new(c"kxo_sample", FILES, shared)?;

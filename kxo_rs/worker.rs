@@ -1,25 +1,93 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! What a worker does on its side's workqueue: take a job, unlock, search, lock, hand in.
+//! The workers, which run the searches: take a job, unlock, search, lock, hand in.
+//!
+//! Each side has its own jobs, workers, arenas and workqueue, so a slow side holds nothing that the
+//! other needs.
 
-use kernel::cpu::CpuId;
 use kernel::prelude::*;
 use kernel::sync::Arc;
 use kernel::task::might_sleep;
-use kernel::workqueue::{impl_has_work, WorkItem};
+use kernel::workqueue::{impl_has_work, new_work, Work, WorkItem};
 
 use crate::arena::Arena;
 use crate::engine::search::Search;
 use crate::engine::{Cell, Side};
-use crate::referee::{Job, Lesson};
-use crate::state::{ChangeGuard, Kxo, Phase, State, Worker};
-use crate::sys::cpu_clock::CpuClock;
-use crate::timer::queue_due_moves;
-use crate::trace::kxo_trace_search;
+use crate::meter::Meter;
+use crate::referee::Job;
+use crate::state::{Kxo, State};
+use crate::sys::memory::Account;
 
-/// A worker takes no new job after this long. That frees its arena for the other side, and
-/// lets a suspend freeze the queue.
+/// A worker takes no new job after this long. A suspend or a change of the workqueue's `cpumask`
+/// can only act between two work items.
 const TIME_BUDGET_NS: u64 = 10_000_000;
+
+/// A long search locks the state after this much CPU time, to see whether it is still wanted. The
+/// rarer that is, the less likely its thread is to be preempted while others wait for the lock.
+const CHECK_INTERVAL_NS: u64 = 2_000_000;
+
+/// What one side has for its searches, and is not using at the moment.
+pub(crate) struct Workers {
+    /// There is one arena for each search that the side may run at once.
+    free_arenas: KVec<Arena>,
+    /// Longest idle first. There is one more worker than there are arenas, so that a worker never
+    /// has to queue itself. The kernel would keep it on its old CPUs, whatever `cpumask` says.
+    idle: KVec<Pin<KBox<Worker>>>,
+}
+
+/// The work item. Its box has one owner at a time: the idle list, a workqueue, or its own `run`.
+#[pin_data]
+struct Worker {
+    #[pin]
+    work: Work<Self>,
+    /// What `run` is to work with. An idle worker has none, and so doesn't keep `Kxo` alive.
+    assignment: Option<(Arc<Kxo>, Side, Arena)>,
+}
+
+impl Workers {
+    /// All that `count` searches at once need.
+    pub(crate) fn new(count: usize) -> Result<Self> {
+        let (mut idle, mut free_arenas) = (KVec::new(), KVec::new());
+        for _ in 0..count + 1 {
+            let worker = pin_init!(Worker {
+                work <- new_work!("kxo::worker"),
+                assignment: None,
+            });
+            idle.push(KBox::pin_init(worker, GFP_KERNEL)?, GFP_KERNEL)?;
+        }
+        for _ in 0..count {
+            free_arenas.push(Arena::new(Account::Kernel)?, GFP_KERNEL)?;
+        }
+        Ok(Self { free_arenas, idle })
+    }
+
+    /// A worker and an arena, unless all of the arenas are in use.
+    fn take(&mut self) -> Option<(Pin<KBox<Worker>>, Arena)> {
+        let arena = self.free_arenas.pop()?;
+        Some((self.idle.remove(0).ok()?, arena))
+    }
+
+    fn put_back(&mut self, worker: Pin<KBox<Worker>>, arena: Arena) {
+        // Both lists held them before, and so have room.
+        let _ = self.idle.push_within_capacity(worker);
+        let _ = self.free_arenas.push_within_capacity(arena);
+    }
+}
+
+/// Adds a job to those of the side to move, and sees to it that a worker comes for it.
+pub(crate) fn queue_job(kxo: &Arc<Kxo>, state: &mut State, job: Job) {
+    let side = job.side();
+    state.jobs[side.index()].push(job, state.now);
+    start_worker(kxo, state, side);
+}
+
+/// Puts a worker on the side's workqueue. If all are busy, one of them will get to the job.
+fn start_worker(kxo: &Arc<Kxo>, state: &mut State, side: Side) {
+    if let Some((mut worker, arena)) = state.workers[side.index()].take() {
+        *worker.as_mut().project().assignment = Some((kxo.clone(), side, arena));
+        kxo.search_queues[side.index()].enqueue(worker);
+    }
+}
 
 impl_has_work! {
     impl HasWork<Self> for Worker { self.work }
@@ -28,123 +96,83 @@ impl_has_work! {
 impl WorkItem for Worker {
     type Pointer = Pin<KBox<Self>>;
 
+    /// Runs in a kernel thread, and works through the side's jobs.
     fn run(mut this: Pin<KBox<Self>>) {
         let Some((kxo, side, mut arena)) = this.as_mut().project().assignment.take() else {
             return;
         };
-        let mut clock = CpuClock::new();
-        let mut state = kxo.change();
-        let deadline = state.now + TIME_BUDGET_NS;
-        state.jobs.worker_started(side);
+        let deadline = kxo.now() + TIME_BUDGET_NS;
+        let mut meter = Meter::new(&kxo.metrics);
 
-        while state.now < deadline {
-            let Some((job, queued_ns)) = take_job(&mut state, side) else {
-                break;
-            };
-            drop(state);
+        let mut next = kxo.change(|state| take_job(state, side, deadline));
+        while let Some((job, queued_ns)) = next {
+            let cell = search(&kxo, &job, &mut arena, &mut meter);
 
-            let result = search(&kxo, &job, queued_ns, &mut arena, &mut clock);
-
-            state = kxo.change();
-            hand_in(&mut state, job, result);
-
-            // If that ended a game, `rl` may learn from it, before any further job is taken.
-            if let Some(lesson) = state.referee.take_lesson() {
-                drop(state);
-                state = learn(&kxo, lesson, &mut clock);
-            }
-            // With `tick_ms=0` the table is due again at once, and need not wait for a tick.
-            queue_due_moves(&mut state);
+            next = kxo.change(|state| {
+                let cpu_ns = meter.record(state, &job, queued_ns);
+                if let Some(cell) = cell {
+                    hand_in(state, job, cell, cpu_ns);
+                }
+                // With `tick_ms=0` the table is due again at once. Leaving it to the tick would
+                // cost a switch to another thread for each move.
+                while let Some(job) = state.referee.next_job(state.now, &mut state.readers) {
+                    queue_job(&kxo, state, job);
+                }
+                take_job(state, side, deadline)
+            });
         }
-        state.retire_worker(this, side, arena);
+
+        kxo.change(|state| {
+            state.workers[side.index()].put_back(this, arena);
+            // The time may have run out, or a job may have come since this worker last looked.
+            if state.jobs[side.index()].len() > 0 {
+                start_worker(&kxo, state, side);
+            }
+        });
     }
 }
 
-/// The side's oldest job that is still wanted, and how long it has waited.
-fn take_job(state: &mut State, side: Side) -> Option<(Job, u64)> {
-    loop {
-        let (job, queued_at) = state.jobs.pop(side)?;
-        if is_wanted(state, &job) {
+/// The side's next job and how long it has waited, unless the deadline has passed.
+fn take_job(state: &mut State, side: Side, deadline: u64) -> Option<(Job, u64)> {
+    while state.now < deadline {
+        let (job, queued_at) = state.jobs[side.index()].pop()?;
+        // A freeze or a taken seat may have cancelled it while it waited.
+        if state.referee.wants(&job) {
             return Some((job, state.now - queued_at));
         }
     }
+    None
 }
 
-/// A freeze, a taken seat and `rmmod` each cancel a search.
-fn is_wanted(state: &State, job: &Job) -> bool {
-    state.phase == Phase::Running && state.referee.wants(job)
-}
-
-#[derive(Default)]
-struct SearchResult {
-    /// `None` if the search was cancelled.
-    cell: Option<Cell>,
-    cpu_ns: u64,
-    /// The part of `cpu_ns` that is already in the player's load.
-    charged_ns: u64,
-}
-
-/// Searches in slices of a fraction of a millisecond, with no lock held during a slice.
-fn search(
-    kxo: &Arc<Kxo>,
-    job: &Job,
-    queued_ns: u64,
-    arena: &mut Arena,
-    clock: &mut CpuClock,
-) -> SearchResult {
-    kxo.metrics.queue_wait.record(queued_ns);
-    let (mut result, began) = (SearchResult::default(), clock.now());
+/// Chooses the job's move, with no lock held. `None` if the search is cancelled.
+fn search(kxo: &Arc<Kxo>, job: &Job, arena: &mut Arena, meter: &mut Meter<'_>) -> Option<Cell> {
+    meter.start();
     let policy = kxo.learner.policy(job);
-    let Some(mut search) = Search::with_weights(&job.request, arena.lend(), &kxo.learner, policy)
-    else {
-        return result;
-    };
+    let mut search = Search::with_weights(&job.request, arena.lend(), &kxo.learner, policy)?;
     loop {
-        result.cell = search.step();
+        // One slice, which is a fraction of a millisecond.
+        let cell = search.step();
         // Gives way to other tasks, on kernels that don't preempt.
         might_sleep();
-        // The clock can step back a little when it is set from the scheduler's sum.
-        result.cpu_ns = result.cpu_ns.max(clock.now().saturating_sub(began));
-        if result.cell.is_some() {
-            break;
+        let unchecked_ns = meter.lap(search.nodes());
+        if cell.is_some() {
+            return cell;
         }
-
-        let mut state = kxo.change();
-        charge(&mut state, job, &mut result);
-        if !is_wanted(&state, job) {
-            break;
+        if unchecked_ns >= CHECK_INTERVAL_NS {
+            let wanted = kxo.change(|state| {
+                meter.charge(state, job);
+                state.referee.wants(job)
+            });
+            if !wanted {
+                return None;
+            }
         }
     }
-    let (side, player, nodes) = (job.side() as u8, job.request.player as u8, search.nodes());
-    kxo_trace_search(job.table(), side, player, queued_ns, result.cpu_ns, nodes);
-    result
-}
-
-/// Adds the search's latest CPU time to its player's load.
-fn charge(state: &mut State, job: &Job, result: &mut SearchResult) {
-    let new_ns = result.cpu_ns - result.charged_ns;
-    result.charged_ns = result.cpu_ns;
-    state.referee.charge(job, new_ns, state.now);
-    state.referee.note_cpu(job, CpuId::current().as_u32());
 }
 
 /// Gives the move to the referee, which plays it and sends its event to the readers.
-fn hand_in(state: &mut State, job: Job, mut result: SearchResult) {
-    charge(state, &job, &mut result);
-    if let Some(cell) = result.cell {
-        let (now, readers) = (state.now, &mut state.readers);
-        state.referee.finish(job, cell, result.cpu_ns, now, readers);
-    }
-}
-
-/// Learns from a finished game with the state unlocked. Then locks it, to charge the time to `rl`.
-pub(crate) fn learn<'a>(kxo: &'a Arc<Kxo>, game: Lesson, clock: &mut CpuClock) -> ChangeGuard<'a> {
-    let began = clock.now();
-    kxo.learner.learn(game);
-    let cpu_ns = clock.now().saturating_sub(began);
-
-    let mut state = kxo.change();
-    let now = state.now;
-    state.referee.charge_learning(cpu_ns, now);
-    state
+#[inline(never)] // It is a good place for a debugger's breakpoint.
+fn hand_in(state: &mut State, job: Job, cell: Cell, cpu_ns: u64) {
+    let (now, readers) = (state.now, &mut state.readers);
+    state.referee.finish(job, cell, cpu_ns, now, readers);
 }

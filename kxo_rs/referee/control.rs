@@ -21,15 +21,12 @@ where
         if (set | clear) & !ALL_FLAGS != 0 || set & clear != 0 {
             return Err(Refusal::Malformed);
         }
+        let before = self.flags;
         // This also applies if the games are already frozen, because a step may be under way.
         if clear & RESUME != 0 {
-            for table in self.tables.iter_mut() {
-                withdraw(table, &mut self.schedule);
-            }
-            self.schedule.cancel_steps();
+            self.freeze();
         }
 
-        let before = self.flags;
         self.flags = before & !clear | set;
         if self.flags & !before & DISPLAY != 0 {
             // Readers got no events while `display` was off, so they need a snapshot.
@@ -39,6 +36,15 @@ where
             audience.send(Recipients::Everyone, self.config());
         }
         Ok(())
+    }
+
+    /// Clears `resume` and cancels every search, TURN and step, without telling the readers.
+    pub fn freeze(&mut self) {
+        self.flags &= !RESUME;
+        for table in self.tables.iter_mut() {
+            withdraw(table, &mut self.schedule);
+        }
+        self.schedule.cancel_steps();
     }
 
     /// Changes the settings that `change.which` names, all or none. `tick_ms` acts at once, the

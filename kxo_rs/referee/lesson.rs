@@ -9,7 +9,7 @@ use super::{Referee, Table};
 use crate::engine::{MoveList, Player, Rules};
 use crate::uapi::Game;
 
-/// A finished game in which the built-in `rl` had a side.
+/// A finished game in which `rl` had a side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lesson {
     /// The game's rules.

@@ -51,6 +51,9 @@ pub struct Setup {
 
 /// A search that the caller is to run, with no need for the referee meanwhile.
 ///
+/// It holds a copy of the position, and a serial number. If the table has moved on when the search
+/// ends, the numbers differ and the move is dropped.
+///
 /// Its table waits until the job is given to [`Referee::finish`], or is no longer
 /// [wanted](Referee::wants).
 #[derive(Debug)]
@@ -58,8 +61,9 @@ pub struct Job {
     /// What to search.
     pub request: Request,
     table: u8,
-    ticket: u64,
+    serial: u64,
     self_play: bool,
+    seated_opponent: bool,
 }
 
 impl Job {
@@ -76,6 +80,11 @@ impl Job {
     /// Whether the opponent is the same player.
     pub fn is_self_play(&self) -> bool {
         self.self_play
+    }
+
+    /// Whether a person or a program in the other seat waits for the move.
+    pub fn has_seated_opponent(&self) -> bool {
+        self.seated_opponent
     }
 }
 
@@ -99,7 +108,7 @@ pub struct Referee<Tables, Games> {
     seed: u64,
     flags: u32,
     settings: ValidSettings,
-    last_ticket: u64,
+    last_serial: u64,
     lesson: Option<Lesson>,
 }
 
@@ -133,7 +142,7 @@ where
             seed: setup.seed,
             flags: setup.flags,
             settings: setup.settings,
-            last_ticket: 0,
+            last_serial: 0,
             lesson: None,
         })
     }
@@ -142,6 +151,18 @@ where
     /// else changes. Ask again after every change.
     pub fn next_due(&self) -> Option<u64> {
         self.next().map(|(_, due)| due)
+    }
+
+    /// Serves the tables that are due, until one needs a search. The referee itself starts games,
+    /// plays their openings, and asks seats for their moves.
+    pub fn next_job(&mut self, now: u64, audience: &mut impl Audience) -> Option<Job> {
+        loop {
+            match self.serve(now, audience) {
+                Served::Search(job) => return Some(job),
+                Served::Done => {}
+                Served::Nobody => return None,
+            }
+        }
     }
 
     /// Serves the one table that has been due longest.
@@ -168,13 +189,14 @@ where
             audience.send(Recipients::one(owner), turn);
             Served::Done
         } else {
-            self.last_ticket += 1;
-            table.phase = Phase::Searching(self.last_ticket);
+            self.last_serial += 1;
+            table.phase = Phase::Searching(self.last_serial);
             Served::Search(Job {
                 request: table.request(self.seed),
                 table: index,
-                ticket: self.last_ticket,
+                serial: self.last_serial,
                 self_play: table.is_self_play(),
+                seated_opponent: table.owner(side.other()).is_some(),
             })
         }
     }
@@ -182,7 +204,7 @@ where
     /// Whether the job's move is still needed. A freeze or a taken seat discards a search.
     pub fn wants(&self, job: &Job) -> bool {
         let table = self.tables.get(usize::from(job.table));
-        table.is_some_and(|table| table.phase == Phase::Searching(job.ticket))
+        table.is_some_and(|table| table.phase == Phase::Searching(job.serial))
     }
 
     /// Adds the CPU time of a slice of the job's search, which ended at `now`, to its player's load.
@@ -205,7 +227,7 @@ where
         audience: &mut impl Audience,
     ) {
         if self.wants(&job) {
-            self.tally.count_search(job.request.player);
+            self.tally.count_search(job.request.player, think_ns);
             self.play_or_retry(job.table, Some(cell), think_ns, now, audience);
         }
     }

@@ -7,8 +7,10 @@ use core::ops::DerefMut;
 use super::reserve::release_if_empty;
 use super::schedule::Schedule;
 use super::table::{Phase, SeatOwner};
-use super::{is_player, withdraw, Audience, FileId, Recipients, Referee, Refusal, Table};
-use crate::engine::{Cell, Side};
+use super::{
+    is_player, withdraw, Audience, FileId, Recipients, Referee, Refusal, Table, ValidSettings,
+};
+use crate::engine::{Cell, Player, Side};
 use crate::uapi::{Event, Game, Seat};
 
 impl<Tables, Games> Referee<Tables, Games>
@@ -33,8 +35,26 @@ where
             Some(_) => return Err(Refusal::SeatTaken),
         }
         let player = seat.player as u8;
-        table.seats[side.index()] = Some(SeatOwner { file, player });
+        let opponent = table.seats[side.index()].and_then(|owner| owner.opponent);
+        table.seats[side.index()] = Some(SeatOwner {
+            file,
+            player,
+            opponent,
+        });
         audience.send(Recipients::one(file), table.sync());
+        Ok(())
+    }
+
+    /// Makes `seat.player` the built-in player opposite a seat of `file`'s, in the games that the
+    /// table starts while `file` keeps that seat.
+    pub fn choose_opponent(&mut self, file: FileId, seat: Seat) -> Result<(), Refusal> {
+        let (table, side) = find(&mut self.tables, seat)?;
+        let opponent = Player::from_number(seat.player).ok_or(Refusal::Malformed)?;
+        match &mut table.seats[side.index()] {
+            Some(owner) if owner.file == file => owner.opponent = Some(opponent),
+            _ => return Err(Refusal::NotYourSeat),
+        }
+        table.preview(self.settings);
         Ok(())
     }
 
@@ -44,7 +64,7 @@ where
         if table.owner(side) != Some(file) {
             return Err(Refusal::NotYourSeat);
         }
-        vacate(table, side, &mut self.schedule);
+        vacate(table, side, self.settings, &mut self.schedule);
         Ok(())
     }
 
@@ -53,7 +73,7 @@ where
         for table in self.tables.iter_mut() {
             for side in Side::BOTH {
                 if table.owner(side) == Some(file) {
-                    vacate(table, side, &mut self.schedule);
+                    vacate(table, side, self.settings, &mut self.schedule);
                 }
             }
         }
@@ -104,8 +124,9 @@ fn find(tables: &mut [Table], seat: Seat) -> Result<(&mut Table, Side), Refusal>
         .ok_or(Refusal::Malformed)
 }
 
-fn vacate(table: &mut Table, side: Side, schedule: &mut Schedule) {
+fn vacate(table: &mut Table, side: Side, settings: ValidSettings, schedule: &mut Schedule) {
     table.seats[side.index()] = None;
+    table.preview(settings);
     take_move_back(table, side, schedule);
     release_if_empty(table, schedule);
 }

@@ -155,6 +155,12 @@ impl ValidSettings {
         Player::from_number(self.0.player[side.index()]).unwrap_or(Player::Random)
     }
 
+    /// These settings with another player for `side`.
+    pub fn with_player(mut self, side: Side, player: Player) -> Self {
+        self.0.player[side.index()] = player as u32;
+        self
+    }
+
     /// All of them, as the interface has them.
     pub const fn record(self) -> uapi::Settings {
         self.0

@@ -14,7 +14,7 @@ use crate::uapi::{self, Event, TableState, NOBODY};
 pub(super) enum Phase {
     /// Nobody: the table is in the schedule, unless it is reserved and its game is over.
     Waiting,
-    /// The search with this ticket. Any other search's result comes too late.
+    /// The search with this serial number. Any other search's result comes too late.
     Searching(u64),
     /// The owner of the seat, who has been sent TURN.
     Asked,
@@ -25,6 +25,8 @@ pub(super) enum Phase {
 pub(super) struct SeatOwner {
     pub(super) file: FileId,
     pub(super) player: u8,
+    /// The built-in player that it wants on the other side, in place of the one in the settings.
+    pub(super) opponent: Option<Player>,
 }
 
 /// The memory for one table. Lend a [`Referee`](super::Referee) as many as are to play at once.
@@ -104,11 +106,11 @@ impl Table {
         o == x
     }
 
-    /// The game so far, if the built-in `rl` has a side. One in a seat does its own learning.
+    /// The game so far, if its record names `rl`, whether that ran in the kernel or in a seat.
     /// A reserved table gives none, so that a match measures one fixed player.
     pub(super) fn lesson(&self) -> Option<Lesson> {
-        let is_rl = |side| self.owner(side).is_none() && self.settings.player(side) == Player::Rl;
-        let learns = self.reserved_by.is_none() && Side::BOTH.into_iter().any(is_rl);
+        let is_rl = |player: u8| player & !uapi::FROM_USER == Player::Rl as u8;
+        let learns = self.reserved_by.is_none() && self.players.into_iter().any(is_rl);
         learns.then_some(Lesson {
             rules: self.position.rules(),
             moves: self.moves,
@@ -131,7 +133,12 @@ impl Table {
         self.think_ns = [0; 2];
     }
 
-    fn apply_settings(&mut self, settings: ValidSettings) {
+    fn apply_settings(&mut self, mut settings: ValidSettings) {
+        for side in Side::BOTH {
+            if let Some(opponent) = self.seats[side.index()].and_then(|owner| owner.opponent) {
+                settings = settings.with_player(side.other(), opponent);
+            }
+        }
         let rules = match settings.get(Setting::Goal) {
             3 => Rules::FOUR_BY_THREE,
             _ => Rules::FOUR_BY_FOUR,

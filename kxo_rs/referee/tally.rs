@@ -6,7 +6,7 @@ use core::array;
 
 use super::load::Load;
 use crate::engine::{Player, Side};
-use crate::uapi::{Game, PlayerStats, Stats, FROM_USER, PLAYER_OTHER};
+use crate::uapi::{Game, MoveTime, PlayerStats, Stats, FROM_USER, PLAYER_OTHER};
 
 /// One more than the highest number of a player.
 const NUMBERS: usize = {
@@ -25,6 +25,8 @@ pub(super) struct Tally {
     /// By the player's number, as are the loads.
     players: [PlayerStats; NUMBERS],
     loads: [Load; NUMBERS],
+    /// The CPU time of the searches whose move was played.
+    move_ns: [u64; NUMBERS],
 }
 
 impl Tally {
@@ -37,6 +39,7 @@ impl Tally {
                 ..PlayerStats::default()
             }),
             loads: [Load::new(now); NUMBERS],
+            move_ns: [0; NUMBERS],
         }
     }
 
@@ -44,8 +47,10 @@ impl Tally {
         self.score.moves += 1;
     }
 
-    pub(super) fn count_search(&mut self, player: Player) {
+    pub(super) fn count_search(&mut self, player: Player, think_ns: u64) {
         self.players[player as usize].searches += 1;
+        let total = &mut self.move_ns[player as usize];
+        *total = total.saturating_add(think_ns);
     }
 
     pub(super) fn count_game(&mut self, game: &Game) {
@@ -77,6 +82,15 @@ impl Tally {
         PlayerStats {
             load: self.loads[number].millionths(now),
             ..self.players[number]
+        }
+    }
+
+    pub(super) fn move_time(&self, number: usize) -> MoveTime {
+        MoveTime {
+            player: number as u32,
+            reserved: 0,
+            moves: self.players[number].searches,
+            ns: self.move_ns[number],
         }
     }
 

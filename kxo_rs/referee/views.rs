@@ -7,7 +7,7 @@ use core::ops::DerefMut;
 
 use super::{is_player, FileId, History, Referee, Table, ValidSettings};
 use crate::engine::{PackedBoard, Side};
-use crate::uapi::{Event, Game, PlayerStats, Stats, TableState};
+use crate::uapi::{Event, Game, MoveTime, PlayerStats, Stats, TableState};
 
 impl<Tables, Games> Referee<Tables, Games>
 where
@@ -53,6 +53,11 @@ where
     /// [`PLAYER_OTHER`](crate::uapi::PLAYER_OTHER) counts as a player.
     pub fn player_stats(&self, player: u32, now: u64) -> Option<PlayerStats> {
         is_player(player).then(|| self.tally.player_stats(player as usize, now))
+    }
+
+    /// What the moves of the player with this number have cost, if there is such a player.
+    pub fn move_time(&self, player: u32) -> Option<MoveTime> {
+        is_player(player).then(|| self.tally.move_time(player as usize))
     }
 
     /// What a reader needs to follow the games from here: a CONFIG, then one SYNC a table.

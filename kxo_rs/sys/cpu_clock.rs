@@ -4,11 +4,14 @@
 //!
 //! The usual way is `task_sched_runtime`, which modules can't call. The scheduler's own sum,
 //! `se.sum_exec_runtime`, is up to a tick old. So this clock starts from that sum, and adds the time
-//! that passes for as long as the thread keeps its CPU.
+//! that passes for as long as the thread keeps its CPU. The scheduler updates the sum whenever the
+//! thread leaves a CPU, so after each such switch the clock starts from the sum again.
+//!
+//! The time between two readings is exact if no switch falls between them. Otherwise it is off by
+//! at most a tick, and those errors don't add up.
 //!
 //! C header: `include/linux/sched.h`
 
-use kernel::bindings;
 use kernel::prelude::*;
 use kernel::time::{Instant, Monotonic};
 use kernel::types::NotThreadSafe;
@@ -24,37 +27,39 @@ unsafe extern "C" {
 
 /// A clock that stands still while the thread that made it is preempted or asleep.
 pub(crate) struct CpuClock {
-    /// The thread's CPU time at `synced_at`.
+    /// The scheduler's sum at `synced_at`.
     runtime_ns: u64,
     synced_at: Instant<Monotonic>,
     /// The thread's context switches up to then.
     switches: c_ulong,
+    /// The last reading.
+    latest_ns: u64,
     _this_thread_only: NotThreadSafe,
 }
 
 impl CpuClock {
-    /// Starts a clock for the calling thread. It may sleep.
+    /// Starts a clock for the calling thread.
     pub(crate) fn new() -> Self {
-        kernel::task::might_sleep();
-        // SAFETY: The caller may sleep. The task is still runnable, so this is only an offer to run
-        // another one. In weighing it, the scheduler brings its sum up to date.
-        unsafe { bindings::schedule() };
         Self {
             // First, so that `now` notices a switch that comes between these lines.
             switches: context_switches(),
             runtime_ns: sum_exec_runtime(),
             synced_at: Instant::now(),
+            latest_ns: 0,
             _this_thread_only: NotThreadSafe,
         }
     }
 
-    /// The thread's CPU time in nanoseconds. It may sleep.
+    /// The thread's CPU time in nanoseconds. It never goes back.
     pub(crate) fn now(&mut self) -> u64 {
-        let elapsed_ns = self.synced_at.elapsed().as_nanos().unsigned_abs();
-        if context_switches() == self.switches {
-            return self.runtime_ns + elapsed_ns;
+        let previous_ns = self.latest_ns;
+        let mut elapsed_ns = self.synced_at.elapsed().as_nanos().unsigned_abs();
+        if context_switches() != self.switches {
+            *self = Self::new();
+            elapsed_ns = 0;
         }
-        *self = Self::new();
-        self.runtime_ns
+        // The sum may leave out the time of interrupts, which an earlier reading included.
+        self.latest_ns = previous_ns.max(self.runtime_ns + elapsed_ns);
+        self.latest_ns
     }
 }

@@ -3,6 +3,7 @@
 #include <linux/cpumask.h>
 #include <linux/kfifo.h>
 #include <linux/sched.h>
+#include <linux/slab.h>
 
 /* The kernel's Rust bindings leave this struct out, so kfifo.rs has a copy of it. */
 static_assert(offsetof(struct __kfifo, in) == 0 && offsetof(struct __kfifo, out) == 4);
@@ -28,4 +29,11 @@ u64 sys_helper_current_runtime(void)
 unsigned long sys_helper_current_switches(void)
 {
 	return READ_ONCE(current->nvcsw) + READ_ONCE(current->nivcsw);
+}
+
+void *sys_helper_kvmalloc_mayfail(size_t bytes, bool accounted)
+{
+	gfp_t flags = accounted ? GFP_KERNEL_ACCOUNT : GFP_KERNEL;
+
+	return kvmalloc(bytes, flags | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
 }

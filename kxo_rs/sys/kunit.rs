@@ -43,7 +43,7 @@ mod tests {
     use crate::sys::mmap::SharedMemory;
     use crate::sys::param::text_params;
     use crate::sys::plain_bytes::plain_bytes;
-    use crate::sys::workqueue::{Flags, OwnedQueue};
+    use crate::sys::workqueue::{Flag, OwnedQueue};
 
     #[test]
     fn a_kfifo_holds_a_power_of_two_and_then_refuses() -> Result {
@@ -109,7 +109,7 @@ mod tests {
 
     #[test]
     fn draining_or_dropping_a_queue_waits_for_its_work() -> Result {
-        let queue = OwnedQueue::new(c"kxo_kunit", Flags::UNBOUND | Flags::SYSFS)?;
+        let queue = OwnedQueue::new(c"kxo_kunit", Flag::Unbound | Flag::Sysfs)?;
         let work = pin_init!(SlowWork { work <- new_work!(), runs: Atomic::new(0) });
         let work = Arc::pin_init(work, GFP_KERNEL)?;
         assert!(queue.enqueue(work.clone()).is_ok());

@@ -8,6 +8,7 @@ pub(crate) mod compat;
 pub(crate) mod cpu_clock;
 pub(crate) mod fops;
 pub(crate) mod kfifo;
+pub(crate) mod memory;
 #[allow(dead_code)] // Few drivers share memory with user space.
 pub(crate) mod mmap;
 pub(crate) mod param;
@@ -15,27 +16,14 @@ pub(crate) mod plain_bytes;
 pub(crate) mod sysfs;
 pub(crate) mod workqueue;
 
-use kernel::alloc::Flags;
 use kernel::bindings;
 use kernel::ffi::c_uint;
-use kernel::page::PAGE_SIZE;
-
-/// If reclaiming memory doesn't help, fail and leave the OOM killer out.
-// SAFETY: `Flags` is nothing but a `u32` of GFP bits. It has no public constructor.
-pub(crate) const __GFP_RETRY_MAYFAIL: Flags =
-    unsafe { core::mem::transmute(1u32 << bindings::___GFP_RETRY_MAYFAIL_BIT) };
 
 // It may be `safe`: `helpers.c` defines it with the same signature, and no preconditions.
 unsafe extern "C" {
     /// How many CPUs are online at this moment.
     #[link_name = "sys_helper_num_online_cpus"]
     pub(crate) safe fn num_online_cpus() -> c_uint;
-}
-
-/// `MemAvailable` of `/proc/meminfo`: about how many bytes can be allocated without swapping.
-pub(crate) fn available_memory() -> usize {
-    // SAFETY: The function has no preconditions.
-    unsafe { bindings::si_mem_available() as usize * PAGE_SIZE }
 }
 
 /// 64 bits from the kernel's random number generator.

@@ -2,8 +2,8 @@
 
 //! Module parameters that arrive as text: C's `module_param(name, charp, 0444)`.
 //!
-//! The usual way is the `params` list of `module!`. That has only integers, gives them no file in
-//! sysfs, reads 010 as eight, and refuses a number without saying what is allowed.
+//! The usual way is the `params` list of `module!`. Use that if you can. It has no strings, gives a
+//! parameter no file in sysfs, and reads 010 as eight.
 //!
 //! C header: `include/linux/moduleparam.h`
 

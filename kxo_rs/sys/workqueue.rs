@@ -10,24 +10,25 @@ use kernel::bindings;
 use kernel::prelude::*;
 use kernel::workqueue::{Queue, RawWorkItem};
 
-/// The `WQ_*` flags of a queue. Combine them with `|`.
-#[derive(Clone, Copy)]
-pub(crate) struct Flags(bindings::wq_flags);
+kernel::impl_flags! {
+    /// The `WQ_*` flags of a queue.
+    #[derive(Clone, Copy)]
+    pub(crate) struct Flags(u32);
 
-impl Flags {
-    /// Work runs on any CPU, not just on the one that queued it.
-    pub(crate) const UNBOUND: Self = Self(bindings::wq_flags_WQ_UNBOUND);
-    /// A suspend waits for running work, and holds back the rest.
-    pub(crate) const FREEZABLE: Self = Self(bindings::wq_flags_WQ_FREEZABLE);
-    /// The queue's `cpumask` and `nice` can be set in `/sys/bus/workqueue/devices`.
-    pub(crate) const SYSFS: Self = Self(bindings::wq_flags_WQ_SYSFS);
-}
-
-impl core::ops::BitOr for Flags {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
+    /// One of them. Combine them with `|`.
+    #[derive(Clone, Copy)]
+    #[allow(dead_code)] // No driver uses all of them.
+    pub(crate) enum Flag {
+        /// Work runs on any CPU, not just on the one that queued it.
+        Unbound = bindings::wq_flags_WQ_UNBOUND,
+        /// A suspend waits for running work, and holds back the rest.
+        Freezable = bindings::wq_flags_WQ_FREEZABLE,
+        /// The queue's `cpumask` and `nice` can be set in `/sys/bus/workqueue/devices`.
+        Sysfs = bindings::wq_flags_WQ_SYSFS,
+        /// Work runs on the CPU that queued it.
+        PerCpu = bindings::wq_flags_WQ_PERCPU,
+        /// Work runs in a softirq, and must not sleep. It goes with `PerCpu`.
+        Bh = bindings::wq_flags_WQ_BH,
     }
 }
 
@@ -44,11 +45,12 @@ unsafe impl Send for OwnedQueue {}
 unsafe impl Sync for OwnedQueue {}
 
 impl OwnedQueue {
-    pub(crate) fn new(name: &CStr, flags: Flags) -> Result<Self> {
+    pub(crate) fn new(name: &CStr, flags: impl Into<Flags>) -> Result<Self> {
+        let flags = u32::from(flags.into());
         // SAFETY: The format takes one C string and is given one, which is copied. 0 asks for the
         // default limit on active work.
         let queue = unsafe {
-            bindings::alloc_workqueue_noprof(c"%s".as_char_ptr(), flags.0, 0, name.as_char_ptr())
+            bindings::alloc_workqueue_noprof(c"%s".as_char_ptr(), flags, 0, name.as_char_ptr())
         };
         // INVARIANT: A pointer that isn't null is a new workqueue.
         NonNull::new(queue).map(Self).ok_or(ENOMEM)
@@ -56,7 +58,10 @@ impl OwnedQueue {
 
     /// See [`Queue::enqueue`]. The `Queue` itself is not handed out: it would allow delayed work,
     /// whose timer could fire after the queue is gone.
-    pub(crate) fn enqueue<W: RawWorkItem<0> + Send + 'static>(&self, work: W) -> W::EnqueueOutput {
+    pub(crate) fn enqueue<W, const ID: u64>(&self, work: W) -> W::EnqueueOutput
+    where
+        W: RawWorkItem<ID> + Send + 'static,
+    {
         // SAFETY: By the type's invariant, the queue lives as long as `self` is borrowed.
         unsafe { Queue::from_raw(self.0.as_ptr()) }.enqueue(work)
     }

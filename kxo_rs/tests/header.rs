@@ -5,7 +5,6 @@
 //! Each fact about the Rust side becomes a static assertion that the C compiler checks.
 
 use std::io::Write;
-use std::mem::{offset_of, size_of, size_of_val};
 use std::process::{Command, Stdio};
 
 use kxo_core::engine::{rl, PackedBoard, Player, Side};
@@ -18,42 +17,17 @@ type Facts = Vec<(String, u64)>;
 
 fn layouts() -> Facts {
     let mut facts = Vec::new();
-    macro_rules! record {
-        ($c:ident = $rust:ident: $($field:ident)+) => {
-            let (name, sample) = (concat!("struct ", stringify!($c)), uapi::$rust::default());
-            let mut size = 0;
-            $(
-                let field = stringify!($field);
-                facts.push((format!("offsetof({name}, {field})"), offset_of!(uapi::$rust, $field)));
-                facts.push((format!("sizeof((({name} *)0)->{field})"), size_of_val(&sample.$field)));
-                size += size_of_val(&sample.$field);
-            )+
-            assert_eq!(size, size_of::<uapi::$rust>(), "{name} has padding or an unlisted field");
-            facts.push((format!("sizeof({name})"), size));
-        };
+    for layout in uapi::LAYOUTS.concat() {
+        let name = format!("struct {}", layout.c_name);
+        let filled: usize = layout.fields.iter().map(|&(_, _, size)| size).sum();
+        assert_eq!(filled, layout.size, "{name} has padding");
+        facts.push((format!("sizeof({name})"), layout.size as u64));
+        for &(field, offset, size) in layout.fields {
+            facts.push((format!("offsetof({name}, {field})"), offset as u64));
+            facts.push((format!("sizeof((({name} *)0)->{field})"), size as u64));
+        }
     }
-    record!(kxo_event = Event: board table kind side cell);
-    record!(kxo_game = Game: id moves think_us n_moves table goal opening first result player);
-    record!(kxo_history = HistoryRequest: after games count reserved);
-    record!(kxo_flags = FlagChange: set clear);
-    record!(kxo_seat = Seat: table side player reserved);
-    record!(kxo_settings = Settings: which tick_ms goal opening player mcts_iterations negamax_depth);
-    record!(kxo_start = StartRequest: table reserved settings);
-    record!(kxo_table = TableState: table board number seed game settings to_move seat seat_player reserved);
-    record!(kxo_stats = Stats: seed games wins draws starter_wins player_wins moves searches search_ns
-        load timer_wakeups flags tables workers open_files);
-    record!(kxo_search = SearchRequest: seed nodes ns board iterations side goal player depth cell reserved);
-    record!(kxo_player = PlayerStats: player load searches search_ns games wins cpu);
-    record!(kxo_delays = Delays: count median_ns p99_ns worst_ns);
-    record!(kxo_latency = Latency: timer queue);
-    record!(kxo_traffic = Traffic: moves events bytes reads writes ioctls wakeups);
-    record!(kxo_waiting = Waiting: table side pid reserved waited_ns);
-    record!(kxo_learner = LearnerState: games replacements learning reserved);
-    record!(kxo_weights = WeightsRequest: games weights count reserved);
     facts
-        .into_iter()
-        .map(|(c, value)| (c, value as u64))
-        .collect()
 }
 
 fn constants() -> Facts {
@@ -75,15 +49,10 @@ fn constants() -> Facts {
         EVENT_DRAW = Event::DRAW, EVENT_LOST = Event::LOST, EVENT_CONFIG = Event::CONFIG,
         EVENT_TURN = Event::TURN, SEAT_FREE = TableState::SEAT_FREE,
         SEAT_MINE = TableState::SEAT_MINE, SEAT_TAKEN = TableState::SEAT_TAKEN,
-        IOC_HISTORY = ioctl::HISTORY, IOC_FLAGS = ioctl::FLAGS, IOC_SIT = ioctl::SIT,
-        IOC_LEAVE = ioctl::LEAVE, IOC_TABLE = ioctl::TABLE, IOC_STATS = ioctl::STATS,
-        IOC_GET_SETTINGS = ioctl::GET_SETTINGS, IOC_SET_SETTINGS = ioctl::SET_SETTINGS,
-        IOC_STEP = ioctl::STEP, IOC_SEARCH = ioctl::SEARCH, IOC_PLAYER = ioctl::PLAYER,
-        IOC_LATENCY = ioctl::LATENCY, IOC_TRAFFIC = ioctl::TRAFFIC, IOC_WAITING = ioctl::WAITING,
-        IOC_LEARNER = ioctl::LEARNER, IOC_GET_WEIGHTS = ioctl::GET_WEIGHTS,
-        IOC_SET_WEIGHTS = ioctl::SET_WEIGHTS, WEIGHT_COUNT = rl::WEIGHT_COUNT,
-        IOC_START = ioctl::START,
-        NO_CPU = uapi::PlayerStats::NO_CPU,
+        WEIGHT_COUNT = rl::WEIGHT_COUNT, NO_CPU = uapi::PlayerStats::NO_CPU,
+    }
+    for &(name, number) in ioctl::ALL {
+        facts.push((format!("KXO_IOC_{name}"), number.into()));
     }
     for setting in Setting::ALL {
         let name = format!("KXO_SET_{}", setting.name().to_uppercase());
@@ -128,11 +97,30 @@ fn the_header_agrees_with_the_records() {
     assert!(compile(&vec![("sizeof(struct kxo_game)".into(), 31)], &[]).is_err());
 }
 
+#[test]
+fn the_header_has_nothing_that_goes_unchecked() {
+    let facts = [layouts(), constants()].concat();
+    for line in HEADER.lines() {
+        let expression = match Vec::from_iter(line.split_whitespace())[..] {
+            ["struct", name, "{"] => format!("sizeof(struct {name})"),
+            // These two are not numbers.
+            ["#define", "KXO_DEVICE" | "KXO_CELL(board,", ..] => continue,
+            ["#define", name, _, ..] => name.to_owned(),
+            _ => continue,
+        };
+        let checked = facts.iter().any(|(fact, _)| *fact == expression);
+        assert!(checked, "kxo.h has {expression}, but Rust doesn't");
+    }
+}
+
 /// An ioctl's number holds its record's size, so a change to either shows here.
 #[test]
 fn the_ioctl_numbers_never_change() {
     use ioctl::*;
-    assert_eq!(START, 0x4028b918);
+    assert_eq!(
+        [MOVE_TIME, START, OPPONENT],
+        [0xc018b90f, 0x4028b918, 0x4010b919]
+    );
     assert_eq!(
         [
             HISTORY,

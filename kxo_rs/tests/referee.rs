@@ -309,3 +309,37 @@ fn every_player_has_figures_of_its_own() {
         assert_eq!((0..300).filter_map(figures).count(), Player::ALL.len() + 1);
     }
 }
+
+#[test]
+fn a_chosen_opponent_holds_for_its_table_and_goes_with_the_seat() {
+    let mut rig = Rig::new(2);
+    let seat = |player: Player| Seat {
+        player: player as u32,
+        ..Seat::default()
+    };
+    let player_x =
+        |rig: &Rig| [0, 1].map(|table| rig.referee.table(table, FILE).unwrap().settings.player[1]);
+    let [negamax, uct] = [Player::Negamax, Player::Uct].map(|player| player as u32);
+
+    rig.referee
+        .sit(FILE, seat(Player::Random), &mut rig.log)
+        .unwrap();
+    let refusal = rig.referee.choose_opponent(FileId(2), seat(Player::Uct));
+    assert_eq!(refusal, Err(Refusal::NotYourSeat));
+    rig.referee
+        .choose_opponent(FILE, seat(Player::Uct))
+        .unwrap();
+    // Renaming oneself keeps the choice.
+    rig.referee
+        .sit(FILE, seat(Player::Mcts), &mut rig.log)
+        .unwrap();
+    while rig.serve(0) {}
+    assert_eq!(player_x(&rig), [uct, negamax]);
+    assert_eq!(rig.referee.settings(), ValidSettings::default());
+
+    rig.referee.leave_all(FILE);
+    while rig.referee.table(0, FILE).unwrap().number == 1 {
+        rig.serve(rig.referee.next_due().unwrap());
+    }
+    assert_eq!(player_x(&rig), [negamax, negamax]);
+}

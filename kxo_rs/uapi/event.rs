@@ -2,20 +2,22 @@
 
 //! The record that `read` returns and `write` takes.
 
-/// `struct kxo_event`. Fields that a kind doesn't use are zero.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Event {
-    /// The packed board after the event, unless the kind says otherwise.
-    pub board: u32,
-    /// The table, from 0.
-    pub table: u8,
-    /// One of the constants below. Skip kinds that you don't know.
-    pub kind: u8,
-    /// 0 for O, 1 for X, or [`NOBODY`](super::NOBODY).
-    pub side: u8,
-    /// 0 for A1 to 15 for D4, unless the kind says otherwise.
-    pub cell: u8,
+use super::layout::records;
+
+records! {
+    /// Something that has happened. Fields that a kind doesn't use are zero.
+    pub struct Event as kxo_event {
+        /// The packed board after the event, unless the kind says otherwise.
+        pub board: u32,
+        /// The table, from 0.
+        pub table: u8,
+        /// One of the constants below. Skip kinds that you don't know.
+        pub kind: u8,
+        /// 0 for O, 1 for X, or [`NOBODY`](super::NOBODY).
+        pub side: u8,
+        /// 0 for A1 to 15 for D4, unless the kind says otherwise.
+        pub cell: u8,
+    }
 }
 
 impl Event {

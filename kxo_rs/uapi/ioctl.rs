@@ -1,57 +1,91 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! The ioctl numbers, encoded as `asm-generic/ioctl.h` does for x86, Arm and RISC-V.
+//! The ioctl numbers. Each holds a direction, the size of its record, [`MAGIC`] and a serial number.
 
-use core::mem::size_of;
+// `CONFIG_RUST` is set when Kbuild compiles this file, and not when Cargo does.
+#[cfg(CONFIG_RUST)]
+use kernel::ioctl::{_IO, _IOR, _IOW, _IOWR};
+#[cfg(not(CONFIG_RUST))]
+use user_space::{_IO, _IOR, _IOW, _IOWR};
 
-use super::{
-    FlagChange, HistoryRequest, Latency, LearnerState, PlayerStats, SearchRequest, Seat, Settings,
-    StartRequest, Stats, TableState, Traffic, Waiting, WeightsRequest,
-};
+use super::*;
 
 /// The byte that marks an ioctl as kxo's.
 pub const MAGIC: u32 = 0xB9;
 
-const IN: u32 = 1;
-const OUT: u32 = 2;
+/// Defines a constant for each `NAME = number;`, and lists them all in `ALL`.
+macro_rules! ioctls {
+    ($($(#[$doc:meta])* $name:ident = $number:expr;)+) => {
+        $($(#[$doc])* pub const $name: u32 = $number;)+
 
-const fn encode<Argument>(direction: u32, number: u32) -> u32 {
-    (direction << 30) | ((size_of::<Argument>() as u32) << 16) | (MAGIC << 8) | number
+        /// Every ioctl's name and number. A test holds `kxo.h` to this.
+        pub const ALL: &[(&str, u32)] = &[$((stringify!($name), $name)),+];
+    };
 }
 
-/// Reads finished games.
-pub const HISTORY: u32 = encode::<HistoryRequest>(IN | OUT, 1);
-/// Changes flags.
-pub const FLAGS: u32 = encode::<FlagChange>(IN, 2);
-/// Takes a seat.
-pub const SIT: u32 = encode::<Seat>(IN, 3);
-/// Hands a seat back.
-pub const LEAVE: u32 = encode::<Seat>(IN, 4);
-/// Reads a table's game so far.
-pub const TABLE: u32 = encode::<TableState>(IN | OUT, 5);
-/// Reads the counters and loads.
-pub const STATS: u32 = encode::<Stats>(OUT, 6);
-/// Reads the settings.
-pub const GET_SETTINGS: u32 = encode::<Settings>(OUT, 7);
-/// Changes some settings in one step.
-pub const SET_SETTINGS: u32 = encode::<Settings>(IN, 8);
-/// Lets each frozen table make one move. The argument is 0.
-pub const STEP: u32 = encode::<()>(0, 9);
-/// Runs and times one search.
-pub const SEARCH: u32 = encode::<SearchRequest>(IN | OUT, 10);
-/// Reads one player's figures.
-pub const PLAYER: u32 = encode::<PlayerStats>(IN | OUT, 11);
-/// Reads how late the timer fires, and how long searches wait.
-pub const LATENCY: u32 = encode::<Latency>(OUT, 12);
-/// Reads how much has crossed between the module and user space.
-pub const TRAFFIC: u32 = encode::<Traffic>(OUT, 13);
-/// Reads whose move a table waits for.
-pub const WAITING: u32 = encode::<Waiting>(IN | OUT, 14);
-/// Reads how far the learner has got.
-pub const LEARNER: u32 = encode::<LearnerState>(OUT, 16);
-/// Reads the learner's weights.
-pub const GET_WEIGHTS: u32 = encode::<WeightsRequest>(IN | OUT, 17);
-/// Replaces the learner's weights.
-pub const SET_WEIGHTS: u32 = encode::<WeightsRequest>(IN, 18);
-/// Reserves a table, and starts a game there.
-pub const START: u32 = encode::<StartRequest>(IN, 24);
+ioctls! {
+    /// Reads finished games.
+    HISTORY = _IOWR::<HistoryRequest>(MAGIC, 1);
+    /// Changes flags.
+    FLAGS = _IOW::<FlagChange>(MAGIC, 2);
+    /// Takes a seat.
+    SIT = _IOW::<Seat>(MAGIC, 3);
+    /// Hands a seat back.
+    LEAVE = _IOW::<Seat>(MAGIC, 4);
+    /// Reads a table's game so far.
+    TABLE = _IOWR::<TableState>(MAGIC, 5);
+    /// Reads the counters and loads.
+    STATS = _IOR::<Stats>(MAGIC, 6);
+    /// Reads the settings.
+    GET_SETTINGS = _IOR::<Settings>(MAGIC, 7);
+    /// Changes some settings in one step.
+    SET_SETTINGS = _IOW::<Settings>(MAGIC, 8);
+    /// Lets each frozen table make one move. The argument is 0.
+    STEP = _IO(MAGIC, 9);
+    /// Runs and times one search.
+    SEARCH = _IOWR::<SearchRequest>(MAGIC, 10);
+    /// Reads one player's figures.
+    PLAYER = _IOWR::<PlayerStats>(MAGIC, 11);
+    /// Reads how late the timer fires, and how long searches wait.
+    LATENCY = _IOR::<Latency>(MAGIC, 12);
+    /// Reads how much has crossed between the module and user space.
+    TRAFFIC = _IOR::<Traffic>(MAGIC, 13);
+    /// Reads whose move a table waits for.
+    WAITING = _IOWR::<Waiting>(MAGIC, 14);
+    /// Reads the CPU time of one player's moves.
+    MOVE_TIME = _IOWR::<MoveTime>(MAGIC, 15);
+    /// Reads how far the learner has got.
+    LEARNER = _IOR::<LearnerState>(MAGIC, 16);
+    /// Reads the learner's weights.
+    GET_WEIGHTS = _IOWR::<WeightsRequest>(MAGIC, 17);
+    /// Replaces the learner's weights.
+    SET_WEIGHTS = _IOW::<WeightsRequest>(MAGIC, 18);
+    /// Reserves a table, and starts a game there.
+    START = _IOW::<StartRequest>(MAGIC, 24);
+    /// Chooses the built-in player opposite one's seat.
+    OPPONENT = _IOW::<Seat>(MAGIC, 25);
+}
+
+/// What `kernel::ioctl` gives the module, as `asm-generic/ioctl.h` has it for x86, Arm and RISC-V.
+#[cfg(not(CONFIG_RUST))]
+#[allow(non_snake_case)]
+mod user_space {
+    const WRITE: u32 = 1 << 30;
+    const READ: u32 = 2 << 30;
+
+    pub(super) const fn _IO(magic: u32, number: u32) -> u32 {
+        (magic << 8) | number
+    }
+
+    pub(super) const fn _IOR<Record>(magic: u32, number: u32) -> u32 {
+        READ | ((size_of::<Record>() as u32) << 16) | _IO(magic, number)
+    }
+
+    pub(super) const fn _IOW<Record>(magic: u32, number: u32) -> u32 {
+        WRITE | ((size_of::<Record>() as u32) << 16) | _IO(magic, number)
+    }
+
+    pub(super) const fn _IOWR<Record>(magic: u32, number: u32) -> u32 {
+        _IOR::<Record>(magic, number) | _IOW::<Record>(magic, number)
+    }
+}

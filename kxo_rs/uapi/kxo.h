@@ -82,7 +82,7 @@ struct kxo_flags {
 struct kxo_seat {
 	__u32 table;
 	__u32 side;
-	__u32 player;		/* what the history is to call it: KXO_PLAYER_* */
+	__u32 player;		/* KXO_PLAYER_*: the owner, or its OPPONENT */
 	__u32 reserved;
 };
 
@@ -148,7 +148,7 @@ struct kxo_stats {
 struct kxo_search {
 	__u64 seed;		/* in */
 	__u64 nodes;		/* out */
-	__u64 ns;		/* out */
+	__u64 ns;		/* out: CPU time */
 	__u32 board;		/* in */
 	__u32 iterations;	/* in */
 	__u8 side;		/* in: to move */
@@ -169,6 +169,13 @@ struct kxo_player {
 	__u64 games;		/* wherever it ran; once for each side */
 	__u64 wins;		/* wherever it ran */
 	__u32 cpu[2];		/* of its last search, by side, or KXO_NO_CPU */
+};
+
+struct kxo_move_time {
+	__u32 player;		/* in: any KXO_PLAYER_* */
+	__u32 reserved;
+	__u64 moves;		/* that it chose in the kernel */
+	__u64 ns;		/* CPU time of the searches that chose them */
 };
 
 struct kxo_delays {
@@ -231,9 +238,11 @@ struct kxo_weights {
 #define KXO_IOC_LATENCY		_IOR(0xB9, 12, struct kxo_latency)
 #define KXO_IOC_TRAFFIC		_IOR(0xB9, 13, struct kxo_traffic)
 #define KXO_IOC_WAITING		_IOWR(0xB9, 14, struct kxo_waiting)
+#define KXO_IOC_MOVE_TIME	_IOWR(0xB9, 15, struct kxo_move_time)
 #define KXO_IOC_LEARNER		_IOR(0xB9, 16, struct kxo_learner)
 #define KXO_IOC_GET_WEIGHTS	_IOWR(0xB9, 17, struct kxo_weights)
 #define KXO_IOC_SET_WEIGHTS	_IOW(0xB9, 18, struct kxo_weights)
 #define KXO_IOC_START		_IOW(0xB9, 24, struct kxo_start)
+#define KXO_IOC_OPPONENT	_IOW(0xB9, 25, struct kxo_seat)
 
 #endif /* _UAPI_KXO_H */

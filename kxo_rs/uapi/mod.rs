@@ -8,17 +8,24 @@
 mod event;
 mod figures;
 pub mod ioctl;
+mod layout;
 mod learner;
 mod records;
 pub mod text;
 
-pub use event::Event;
-pub use figures::{Delays, Latency, PlayerStats, Traffic};
-pub use learner::{LearnerState, WeightsRequest};
-pub use records::{
-    FlagChange, Game, HistoryRequest, SearchRequest, Seat, Settings, StartRequest, Stats,
-    TableState, Waiting,
-};
+pub use event::*;
+pub use figures::*;
+pub use layout::Layout;
+pub use learner::*;
+pub use records::*;
+
+/// The layout of every record, file by file.
+pub const LAYOUTS: &[&[Layout]] = &[
+    event::LAYOUTS,
+    figures::LAYOUTS,
+    learner::LAYOUTS,
+    records::LAYOUTS,
+];
 
 /// Flag: readers get game events.
 pub const DISPLAY: u32 = 1 << 0;

@@ -209,6 +209,7 @@ fn every_ioctl_fails_cleanly_at_every_step() {
     fail_each(|| errno(device.stats()), drop);
     fail_each(|| errno(device.settings()), drop);
     fail_each(|| errno(device.player_stats(0)), drop);
+    fail_each(|| errno(device.move_time(0)), drop);
     fail_each(|| errno(device.latency()), drop);
     fail_each(|| errno(device.traffic()), drop);
     fail_each(|| errno(device.waiting(0)), drop);
@@ -227,6 +228,10 @@ fn every_ioctl_fails_cleanly_at_every_step() {
     fail_each(
         || errno(device.sit(0, Side::O, 3)),
         took_effect(|| open().table(0).unwrap().seat[0] != 0),
+    );
+    fail_each(
+        || errno(device.choose_opponent(0, Side::O, Player::Rl)),
+        drop,
     );
     fail_each(
         || errno(device.leave(0, Side::O)),

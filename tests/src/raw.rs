@@ -16,26 +16,11 @@ pub const UNMAPPED: usize = 8;
 /// An address that belongs to the kernel.
 pub const KERNEL: usize = usize::MAX - 0xfff;
 
-/// Every ioctl that takes a pointer.
-pub const COMMANDS: &[u32] = &[
-    ioctl::HISTORY,
-    ioctl::FLAGS,
-    ioctl::SIT,
-    ioctl::LEAVE,
-    ioctl::TABLE,
-    ioctl::STATS,
-    ioctl::GET_SETTINGS,
-    ioctl::SET_SETTINGS,
-    ioctl::SEARCH,
-    ioctl::PLAYER,
-    ioctl::LATENCY,
-    ioctl::TRAFFIC,
-    ioctl::WAITING,
-    ioctl::LEARNER,
-    ioctl::GET_WEIGHTS,
-    ioctl::SET_WEIGHTS,
-    ioctl::START,
-];
+/// Every ioctl that takes a record.
+pub fn commands() -> Vec<u32> {
+    let numbers = ioctl::ALL.iter().map(|&(_, number)| number);
+    numbers.filter(|&number| number != ioctl::STEP).collect()
+}
 
 /// The device, for reading and writing, with reads that block.
 pub fn open_blocking() -> Result<File, Errno> {

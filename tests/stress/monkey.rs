@@ -47,7 +47,7 @@ fn word(rng: &mut Rng) -> u32 {
 
 fn random_ioctl(device: &Device, rng: &mut Rng, scratch: &mut [u8]) -> Result<(), Errno> {
     let wild = 0xb900 | rng.next_u64() as u32 & 0xffff_00ff;
-    let known = any(rng, raw::COMMANDS);
+    let known = any(rng, &raw::commands());
     let command = any(rng, &[known, known, known, known, ioctl::STEP, wild]);
     let mut record = [0; 64].map(|_: u32| word(rng));
     if command == ioctl::HISTORY {

@@ -11,8 +11,8 @@ use kxo_core::engine::search::{
 use kxo_core::engine::{Cell, Player, Position, Rules, Side};
 use kxo_core::referee::{next_request, Setting};
 use kxo_core::uapi::{
-    ioctl, FlagChange, HistoryRequest, PlayerStats, SearchRequest, Seat, Settings, StartRequest,
-    Stats, TableState, Waiting, PLAYER_OTHER,
+    ioctl, FlagChange, HistoryRequest, MoveTime, PlayerStats, SearchRequest, Seat, Settings,
+    StartRequest, Stats, TableState, Waiting, PLAYER_OTHER,
 };
 use kxo_testing::module::Loaded;
 use kxo_vm_tests::sysfs::{controls, get, number, set};
@@ -51,7 +51,7 @@ fn unknown_commands_and_bad_addresses() {
         }
         assert_eq!(raw::ioctl_at(&device, ioctl::STEP, 1), Err(Errno::EINVAL));
         for address in [0, raw::UNMAPPED, raw::KERNEL] {
-            for &command in raw::COMMANDS {
+            for command in raw::commands() {
                 assert_eq!(raw::ioctl_at(&device, command, address), Err(Errno::EFAULT));
             }
             let history = HistoryRequest {
@@ -92,7 +92,11 @@ fn bad_fields_change_nothing() {
     ] {
         refused!(EINVAL: SIT, Seat { table, side, player, reserved });
         refused!(EINVAL: LEAVE, Seat { table, side, player, reserved });
+        refused!(EINVAL: OPPONENT, Seat { table, side, player, reserved });
     }
+    refused!(EINVAL: OPPONENT, Seat { player: PLAYER_OTHER.into(), ..Default::default() });
+    refused!(EPERM: OPPONENT, Seat::default());
+    refused!(EINVAL: MOVE_TIME, MoveTime { reserved: 1, ..Default::default() });
     refused!(EINVAL: START, StartRequest { table: 2, ..Default::default() });
     refused!(EINVAL: START, StartRequest { reserved: 1, ..Default::default() });
     refused!(ERANGE: START, StartRequest { settings: Setting::Goal.to(5), ..Default::default() });
@@ -103,6 +107,7 @@ fn bad_fields_change_nothing() {
     refused!(EINVAL: WAITING, Waiting { reserved: 1, ..Default::default() });
     for player in [no_player.unwrap(), 0x80, u32::MAX] {
         refused!(EINVAL: PLAYER, PlayerStats { player, ..Default::default() });
+        refused!(EINVAL: MOVE_TIME, MoveTime { player, ..Default::default() });
     }
     refused!(EINVAL: SET_SETTINGS, Settings { which: 0x80, ..Default::default() });
     refused!(ERANGE: SET_SETTINGS, Settings { which: 3, tick_ms: 1, goal: 5, ..Default::default() });

@@ -24,14 +24,13 @@ fn trained(rules: Rules, games: u64, seed: u64) -> Learner {
     learner
 }
 
-/// Freezes the games once there are `count`, and waits for the last one's lesson.
+/// Freezes the games once there are `count`, and checks that each has been learnt from.
 fn learn_from(count: u64) -> Vec<Game> {
     wait_for_games(count);
     set("resume", "0");
     let device = open();
-    wait_until("every game is learnt from", || {
-        device.learner().unwrap().games.iter().sum::<u64>() == number("games")
-    });
+    let learnt: u64 = device.learner().unwrap().games.iter().sum();
+    assert_eq!(learnt, number("games"));
     device.history(0, HISTORY_GAMES).unwrap()
 }
 
@@ -85,7 +84,7 @@ fn against_another_player_it_plays_its_best_and_learns_from_wins_and_losses() {
 }
 
 #[test]
-fn it_learns_from_a_game_that_a_seat_ends_but_not_when_its_own_seat_is_taken() {
+fn it_learns_from_every_game_that_it_plays_also_from_a_seat() {
     let _module = Loaded::new("flags=7 tick_ms=1 player_o=random player_x=rl goal=4 seed=34");
     let device = open();
     let play_a_game = || {
@@ -107,12 +106,18 @@ fn it_learns_from_a_game_that_a_seat_ends_but_not_when_its_own_seat_is_taken() {
         play_a_game();
     }
     learn_from(1);
-    let before = module_learner();
+    let mut expected = module_learner();
 
     set("resume", "1");
     device.sit(0, Side::X, Player::Rl as u8).unwrap();
     play_a_game();
-    assert_eq!(module_learner(), before);
+    expected.learn(GAMES[1], moves(&device.table(0).unwrap().game));
+    assert_eq!(module_learner(), expected);
+
+    // A person has taken its place.
+    device.sit(0, Side::X, PLAYER_OTHER).unwrap();
+    play_a_game();
+    assert_eq!(module_learner(), expected);
 }
 
 #[test]

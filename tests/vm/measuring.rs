@@ -66,6 +66,8 @@ fn the_tracepoints_tell_what_the_reader_and_the_figures_do() {
         figures.search_ns,
         searches.iter().map(|s| s.number("cpu_ns")).sum()
     );
+    let time = device.move_time(Player::Uct as u32).unwrap();
+    assert_eq!((time.moves, time.ns), (figures.searches, figures.search_ns));
 }
 
 #[test]

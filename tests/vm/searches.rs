@@ -4,14 +4,17 @@
 
 use std::time::Duration;
 
-use kxo_core::engine::Side;
-use kxo_core::uapi::{Event, RESUME};
+use kxo_core::engine::{Player, Side};
+use kxo_core::uapi::{Event, PLAYER_OTHER, RESUME};
 use kxo_device::Device;
 use kxo_testing::module::Loaded;
-use kxo_vm_tests::cpu::{pin, workers_time};
+use kxo_vm_tests::cpu::{pin, with_o_starved, workers_time};
+use kxo_vm_tests::replay::first_empty;
 use kxo_vm_tests::sysfs::{get, set};
 use kxo_vm_tests::trace::Trace;
-use kxo_vm_tests::{next_of_kind, open, uct, wait_for_games, wait_until, LONGEST_SEARCHES};
+use kxo_vm_tests::{
+    next_events, next_of_kind, open, uct, wait_for_games, wait_until, LONGEST_SEARCHES,
+};
 
 /// Calls `cancel` during a game's first search, and checks that the search ends there, unplayed.
 fn cancel_a_search(cancel: impl Fn(&Device)) -> (Device, Loaded) {
@@ -50,6 +53,57 @@ fn freezing_discards_a_search_and_resuming_starts_it_again() {
 }
 
 #[test]
+fn a_cancelled_search_counts_towards_the_load_but_not_as_the_time_of_a_move() {
+    let running = cancel_a_search(|device| device.change_flags(0, RESUME).unwrap());
+    let time = running.0.move_time(Player::Uct as u32).unwrap();
+    assert_eq!((time.moves, time.ns), (0, 0));
+    assert!(uct(&running.0).search_ns > 0);
+}
+
+#[test]
+fn one_side_moves_while_the_other_is_starved_in_mid_search() {
+    let _module = Loaded::new(&format!(
+        "flags=7 tables=16 {LONGEST_SEARCHES} player_x=random"
+    ));
+    let device = open();
+    device.sit(15, Side::O, PLAYER_OTHER).unwrap();
+    with_o_starved(|| {
+        set("end", "0");
+        let turn = next_of_kind(&device, Event::TURN);
+        wait_until("O searches", || uct(&device).search_ns > 0);
+        device.play(turn.answer(0)).unwrap();
+        wait_until("X replies", || device.table(15).unwrap().game.n_moves == 2);
+        assert_eq!(uct(&device).searches, 0, "X waited for a search of O's");
+    });
+}
+
+#[test]
+fn the_reply_to_a_seat_overtakes_the_searches_of_other_tables() {
+    let _module = Loaded::new(
+        "flags=7 tables=256 tick_ms=0 goal=4 opening=0 player_o=random player_x=uct \
+         mcts_iterations=20000",
+    );
+    let device = open();
+    device.sit(0, Side::O, PLAYER_OTHER).unwrap();
+    set("end", "0");
+    let turn = next_of_kind(&device, Event::TURN);
+    wait_until("the other tables wait for X", || {
+        device.table(255).unwrap().game.n_moves > 0
+    });
+    device.play(turn.answer(first_empty(turn.board))).unwrap();
+
+    let events = std::iter::repeat_with(|| next_events(&device)).flatten();
+    let ahead = events
+        .filter(|event| event.kind == Event::MOVE)
+        .skip_while(|ours| ours.table != 0)
+        .skip(1)
+        .take_while(|reply| reply.table != 0)
+        .filter(|other| other.side == Side::X as u8)
+        .count();
+    assert!(ahead < 50, "{ahead} of X's moves came first");
+}
+
+#[test]
 fn unloads_during_the_longest_search() {
     let parameters = format!("flags=7 tables=8 {LONGEST_SEARCHES}");
     let whole_search = {
@@ -60,7 +114,7 @@ fn unloads_during_the_longest_search() {
         Duration::from_nanos(trace.records("kxo_search")[0].number("cpu_ns"))
     };
 
-    // Left alone, the two workers would go on for nearly a whole search each.
+    // Left alone, the workers would go on for nearly a whole search each.
     let stops_early = || {
         let before = workers_time();
         let module = Loaded::new(&parameters);

@@ -7,7 +7,7 @@
 
 mod meter;
 
-use std::cell::{OnceCell, Ref, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
 use std::task::Poll;
@@ -75,7 +75,8 @@ impl Ais {
         })
     }
 
-    pub fn learner(&self) -> Ref<'_, Learner> {
+    #[cfg(test)]
+    pub fn learner(&self) -> std::cell::Ref<'_, Learner> {
         self.learner.borrow()
     }
 
@@ -85,8 +86,12 @@ impl Ais {
 
     /// Lets `rl` learn from a finished game.
     pub fn learn(&self, rules: Rules, moves: MoveList) {
-        let learn = || self.learner.borrow_mut().learn(rules, moves);
-        self.meter.borrow_mut().charge_player(Player::Rl, learn);
+        self.charge_learning(|| self.learner.borrow_mut().learn(rules, moves));
+    }
+
+    /// Runs `learn`, and adds its CPU time to the load of `rl`.
+    pub fn charge_learning<T>(&self, learn: impl FnOnce() -> T) -> T {
+        self.meter.borrow_mut().charge_player(Player::Rl, learn)
     }
 
     /// Asks what perfect play brings the side to move. The result is `None` after `limit`.

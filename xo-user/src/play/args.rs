@@ -34,8 +34,7 @@ pub struct Args {
     pub side: Option<Side>,
     /// The AI to play [default: the module's for that side, or mcts with --user]
     ///
-    /// With the module, this sets that side's player at every table, from the next game until you
-    /// quit.
+    /// With the module, this holds for your table alone, from its next game until you quit.
     #[arg(long, value_name = "PLAYER", value_parser = player(), ignore_case = true)]
     pub engine: Option<Player>,
     /// The module's table to sit at

@@ -9,7 +9,6 @@ use std::io::ErrorKind;
 
 use anyhow::{bail, ensure, Result};
 use kxo_core::engine::{Cell, Outcome, PackedBoard, Player, Position, Side};
-use kxo_core::referee::Setting;
 use kxo_core::uapi::{Event, TableState, DISPLAY, END, PLAYER_OTHER, RESUME};
 use kxo_terminal::event_loop::Wake;
 
@@ -33,8 +32,8 @@ pub struct Seated {
     chosen: Option<(PackedBoard, Cell)>,
     /// The board before the person's last move and the game after it, until there is a reply.
     unanswered: Option<(PackedBoard, Standing)>,
-    /// The other side's player before `--engine`, and since.
-    replaced_engine: Option<(u32, u32)>,
+    /// `--engine`. The module forgets it when we leave the seat.
+    engine: Option<Player>,
 }
 
 impl Seated {
@@ -52,25 +51,22 @@ impl Seated {
             "there is no table {table}: the module's last is {last}"
         );
         let you = sit(&mut *session.source, table, side)?;
+        if let Some(engine) = engine {
+            session.source.choose_opponent(table, you, engine)?;
+        }
         let turn = last_turn(&session.update()?, table);
-        let mut seated = Self {
-            live: standing(&session, table, you, Score::default())?,
+        session.mend(table)?;
+        session.source.change_flags(DISPLAY | RESUME, END)?;
+        Ok(Self {
+            live: standing(&session, table, you, engine, Score::default())?,
             session,
             table,
             ended: None,
             turn,
             chosen: None,
             unanswered: None,
-            replaced_engine: None,
-        };
-        let source = &mut seated.session.source;
-        if let Some(engine) = engine {
-            let before = seated.session.settings.player[you.other().index()];
-            source.change_settings(Setting::player(you.other()).to(engine as u32))?;
-            seated.replaced_engine = Some((before, engine as u32));
-        }
-        source.change_flags(DISPLAY | RESUME, END)?;
-        Ok(seated)
+            engine,
+        })
     }
 
     /// Takes in a board that the table has had, and sees whether it answers the person's move.
@@ -147,7 +143,12 @@ impl Game for Seated {
                 self.follow(PackedBoard(event.board));
             }
         }
-        self.live = standing(&self.session, self.table, self.live.you, self.live.score)?;
+        // The copy assumes that a new game has the module's players.
+        if self.engine.is_some() && events.iter().any(|event| event.kind == Event::SYNC) {
+            self.session.mend(self.table)?;
+        }
+        let Standing { you, score, .. } = self.live;
+        self.live = standing(&self.session, self.table, you, self.engine, score)?;
         self.turn = last_turn(&events, self.table).or(self.turn);
         self.send_move()?;
         Ok(changed)
@@ -163,28 +164,30 @@ impl Game for Seated {
         // The games that ended meanwhile were the kernel's, not the person's.
         (self.turn, self.chosen, self.unanswered) = (None, None, None);
         self.session.tables[usize::from(self.table)].confirmed = false;
-        sit(&mut *self.session.source, self.table, Some(self.live.you)).map(drop)
-    }
-}
-
-impl Drop for Seated {
-    /// Undoes `--engine`, unless someone has chosen yet another player since.
-    fn drop(&mut self) {
-        let (source, other) = (&mut self.session.source, self.live.you.other());
-        if let (Some((before, ours)), Ok(now)) = (self.replaced_engine, source.settings()) {
-            if now.player[other.index()] == ours {
-                let _ = source.change_settings(Setting::player(other).to(before));
-            }
+        let source = &mut *self.session.source;
+        let you = sit(source, self.table, Some(self.live.you))?;
+        if let Some(engine) = self.engine {
+            source.choose_opponent(self.table, you, engine)?;
         }
+        Ok(())
     }
 }
 
-/// The game at a table, from the session's copy.
-fn standing(session: &Session, index: u8, you: Side, score: Score) -> Result<Standing> {
+/// The game at a table, from the session's copy. `wish` is the player that `--engine` names.
+fn standing(
+    session: &Session,
+    index: u8,
+    you: Side,
+    wish: Option<Player>,
+    score: Score,
+) -> Result<Standing> {
     let table = &session.tables[usize::from(index)];
     let (state, position, other) = (&table.state, table.position()?, you.other().index());
-    let [engine, next_engine] = [state.settings, session.settings]
-        .map(|settings| player_name(settings.player[other] as u8));
+    let engine = player_name(state.settings.player[other] as u8);
+    let next_engine = wish.map_or(
+        player_name(session.settings.player[other] as u8),
+        Player::name,
+    );
     Ok(Standing {
         you,
         title: format!("Table {index} · game {}", state.number),

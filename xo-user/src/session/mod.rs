@@ -17,14 +17,14 @@ use std::ops::Range;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
-use kxo_core::engine::{Cell, Side};
+use kxo_core::engine::rl::Policy;
+use kxo_core::engine::{Cell, Player, Side};
 use kxo_core::referee::next_request;
-use kxo_core::uapi::{Event, Settings, Stats, TableState, PLAYER_OTHER};
+use kxo_core::uapi::{Event, LearnerState, Settings, Stats, TableState, PLAYER_OTHER};
 use kxo_terminal::event_loop::Wake;
 
 use crate::ai::{Ais, Pending};
 use crate::source::{accepted, Source};
-use learning::Carried;
 pub use table::TableCopy;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -44,8 +44,8 @@ pub struct Session {
     seats: Vec<(u8, Side)>,
     /// The TURN that each table waits on, and the search for its answer.
     searches: BTreeMap<u8, (Event, Pending<Cell>)>,
-    /// Set while our AIs have the weights of `rl`.
-    carried: Option<Carried>,
+    /// The version of the weights of `rl` that our AIs have a copy of.
+    copied_learner: Option<LearnerState>,
 }
 
 impl Session {
@@ -62,7 +62,7 @@ impl Session {
             stats_second: 0,
             seats: Vec::new(),
             searches: BTreeMap::new(),
-            carried: None,
+            copied_learner: None,
             source,
         })
     }
@@ -72,11 +72,6 @@ impl Session {
         let (events, now) = (self.source.events()?, Instant::now());
         for &event in &events {
             self.apply(event, now)?;
-        }
-        let may_end_a_game =
-            |event: &Event| matches!(event.kind, Event::WIN | Event::DRAW | Event::LOST);
-        if events.iter().any(may_end_a_game) {
-            self.learn()?;
         }
         for &turn in events.iter().filter(|event| event.kind == Event::TURN) {
             self.start_search(turn)?;
@@ -126,7 +121,6 @@ impl Session {
         let new_second = mem::replace(&mut self.stats_second, second) != second;
         if new_second {
             self.stats = self.source.stats()?;
-            self.store_learner()?;
         }
         // No event tells of other programs' seats, so while there can be any, the tables take
         // turns to be asked.
@@ -152,7 +146,8 @@ impl Session {
         Ok(new_second)
     }
 
-    fn mend(&mut self, table: u8) -> Result<()> {
+    /// Asks the source for the details of a table, which events don't carry.
+    pub fn mend(&mut self, table: u8) -> Result<()> {
         self.tables[usize::from(table)].mend(self.source.table(table)?);
         Ok(())
     }
@@ -164,8 +159,8 @@ impl Session {
 
     /// Seats our AIs wherever no other program sits. This is Ctrl-R.
     ///
-    /// Only the choice of a move happens here. Position, turn and history stay with the referee, so
-    /// nothing but the weights of `rl` is carried over when the AIs change places.
+    /// Only the choice of a move happens here. Position, turn, history and learning stay with
+    /// the source, so nothing is carried over when the AIs change places.
     pub fn take_seats(&mut self) -> Result<()> {
         for table in (0..=u8::MAX).take(self.tables.len()) {
             for side in Side::BOTH {
@@ -184,8 +179,6 @@ impl Session {
     /// Hands the seats back to the kernel's players.
     pub fn leave_seats(&mut self) -> Result<()> {
         self.searches.clear();
-        self.store_learner()?;
-        self.carried = None;
         for (table, side) in self.seats.drain(..) {
             self.source.leave(table, side)?;
             self.tables[usize::from(table)].state.seat[side.index()] = TableState::SEAT_FREE;
@@ -214,7 +207,10 @@ impl Session {
                 .sit(turn.table, request.position.to_move(), player)?;
         }
         let state = self.tables[usize::from(turn.table)].state;
-        let policy = self.prepare_learner(&state)?;
+        let policy = match request.player {
+            Player::Rl => self.prepare_learner(&state)?,
+            _ => Policy::Greedy,
+        };
         let search = self.ais.choose_by(policy, request, Duration::MAX);
         self.searches.insert(turn.table, (turn, search));
         Ok(())
@@ -227,8 +223,16 @@ impl Session {
             search.get().is_none()
         });
         for answer in answers {
+            let players = self.tables[usize::from(answer.table)].players();
+            let learns_here = !self.source.is_module() && players.contains(&(Player::Rl as u8));
+            let mut play = || self.source.play(answer);
+            // A game's last move also makes `rl` learn, which belongs to its load.
+            let played = match learns_here {
+                true => self.ais.charge_learning(play),
+                false => play(),
+            };
             // A freeze withdraws a TURN. Resuming sends it again.
-            accepted(self.source.play(answer), ErrorKind::StaleNetworkFileHandle)?;
+            accepted(played, ErrorKind::StaleNetworkFileHandle)?;
         }
         Ok(())
     }

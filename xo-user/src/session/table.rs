@@ -54,6 +54,8 @@ impl TableCopy {
                     state.number += 1;
                     state.settings = settings;
                     state.game.player = settings.player.map(|player| player as u8);
+                    // Another program that sits here may have chosen the players.
+                    self.confirmed &= !state.seat.contains(&TableState::SEAT_TAKEN);
                 }
             }
             Event::MOVE => {

@@ -88,9 +88,10 @@ impl SourceArgs {
         }
         let tables = args.tables.unwrap_or(1) as usize;
         let seed = self.seed.get_nonzero();
-        let mut local = Local::new(tables, seed, settings)?;
-        local.set_learner(&Learner::load_or_default(args.weights.as_deref())?)?;
-        Ok(Box::new(local))
+        let learner = Learner::load_or_default(args.weights.as_deref())?;
+        Ok(Box::new(
+            Local::new(tables, seed, settings)?.with_learner(learner),
+        ))
     }
 }
 

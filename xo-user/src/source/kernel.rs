@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 use std::{fs, io, process};
 
-use kxo_core::engine::Side;
+use kxo_core::engine::{Player, Side};
 use kxo_core::uapi::{Event, Game, LearnerState, PlayerStats, Settings, Stats, TableState};
 use kxo_device::Device;
 use kxo_rl::Learner;
@@ -69,8 +69,8 @@ impl Source for Device {
         Learner::from_module(self)
     }
 
-    fn set_learner(&mut self, learner: &Learner) -> io::Result<()> {
-        learner.put_in_module(self)
+    fn choose_opponent(&mut self, table: u8, side: Side, opponent: Player) -> io::Result<()> {
+        Device::choose_opponent(self, table, side, opponent)
     }
 
     fn change_flags(&mut self, set: u32, clear: u32) -> io::Result<()> {

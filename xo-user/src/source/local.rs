@@ -8,7 +8,7 @@ use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use kxo_core::engine::rl::GAMES;
-use kxo_core::engine::Side;
+use kxo_core::engine::{Player, Side};
 use kxo_core::referee::{
     Audience, FileId, Recipients, Referee, Refusal, Served, Setup, Table, ValidSettings,
 };
@@ -29,8 +29,6 @@ pub struct Local {
     referee: Referee<Vec<Table>, Vec<Game>>,
     inbox: Inbox,
     learner: Learner,
-    /// How often `learner` has been replaced.
-    replacements: u64,
     /// The referee's time 0.
     started: Instant,
 }
@@ -60,7 +58,6 @@ impl Local {
             referee: referee.map_err(refused)?,
             inbox: Inbox(Vec::new()),
             learner: Learner::default(),
-            replacements: 0,
             started: Instant::now(),
         };
         for table in (0..=u8::MAX).take(tables) {
@@ -70,6 +67,11 @@ impl Local {
         }
         local.inbox.0 = local.referee.snapshot().collect();
         Ok(local)
+    }
+
+    /// Lets `rl` start from these weights.
+    pub fn with_learner(self, learner: Learner) -> Self {
+        Self { learner, ..self }
     }
 
     fn now(&self) -> u64 {
@@ -136,7 +138,7 @@ impl Source for Local {
     fn learner_state(&self) -> io::Result<LearnerState> {
         Ok(LearnerState {
             games: GAMES.map(|rules| self.learner.games(rules)),
-            replacements: self.replacements,
+            replacements: 0,
             learning: 1,
             reserved: 0,
         })
@@ -146,10 +148,9 @@ impl Source for Local {
         Ok(self.learner.clone())
     }
 
-    fn set_learner(&mut self, learner: &Learner) -> io::Result<()> {
-        self.learner.clone_from(learner);
-        self.replacements += 1;
-        Ok(())
+    /// Every seat is ours, so there is no built-in player to choose.
+    fn choose_opponent(&mut self, _table: u8, _side: Side, _opponent: Player) -> io::Result<()> {
+        Err(ErrorKind::Unsupported.into())
     }
 
     fn change_flags(&mut self, set: u32, clear: u32) -> io::Result<()> {
@@ -186,6 +187,9 @@ impl Source for Local {
     fn play(&mut self, answer: Event) -> io::Result<()> {
         let now = self.now();
         let result = self.referee.answer(CLIENT, answer, now, &mut self.inbox);
+        if let Some(lesson) = self.referee.take_lesson() {
+            self.learner.learn(lesson.rules, lesson.moves);
+        }
         result.map_err(refused)
     }
 }

@@ -10,7 +10,7 @@ use std::io;
 use std::os::fd::BorrowedFd;
 use std::time::Instant;
 
-use kxo_core::engine::Side;
+use kxo_core::engine::{Player, Side};
 use kxo_core::uapi::{
     Event, Game, LearnerState, PlayerStats, Settings, Stats, TableState, HISTORY_GAMES,
 };
@@ -66,8 +66,8 @@ pub trait Source {
     /// A copy of the weights of `rl`.
     fn learner(&self) -> io::Result<Learner>;
 
-    /// Replaces the weights of `rl`.
-    fn set_learner(&mut self, learner: &Learner) -> io::Result<()>;
+    /// Chooses the built-in player opposite our seat, from the table's next game until we leave.
+    fn choose_opponent(&mut self, table: u8, side: Side, opponent: Player) -> io::Result<()>;
 
     /// Sets and clears flags in one step.
     fn change_flags(&mut self, set: u32, clear: u32) -> io::Result<()>;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use kxo_core::engine::{Player, Rules};
-use kxo_core::uapi::Event;
+use kxo_core::uapi::{Event, LearnerState};
 use kxo_rl::{Learner, TestSet};
 use kxo_terminal::theme::MUTED;
 use ratatui::buffer::Buffer;
@@ -35,7 +35,7 @@ pub struct Curve {
     /// Games, and the error rate after them. The first is for an untrained learner.
     points: Vec<(u64, f64)>,
     /// The [`Session::learner_version`] of the last point.
-    version: Option<[u64; 3]>,
+    version: Option<LearnerState>,
     /// How many games have ended since that was checked.
     games_since: u64,
 }

@@ -44,7 +44,10 @@ impl Module {
 fn command(a: &str, b: &str, options: &str) -> Command {
     let mut command = XO_USER.command("match");
     command.args([a, b]).args(options.split(' '));
-    command.args("--json --no-sgf --seed 1 --timeout-ms 120000".split(' '));
+    command.args("--json --no-sgf --seed 1".split(' '));
+    if !options.contains("--timeout-ms") {
+        command.args(["--timeout-ms", "120000"]);
+    }
     command
 }
 
@@ -60,7 +63,7 @@ fn report(output: &Output, status: i32) -> Value {
 
 #[test]
 fn the_modules_history_has_the_very_games_of_the_match() {
-    let module = Module::load("flags=5");
+    let module = Module::load("flags=7");
     let before = module.controls();
     let output = command(
         "kernel:negamax",
@@ -135,6 +138,30 @@ fn a_forfeit_in_mid_game_does_not_stop_the_match() {
     );
 }
 
+#[test]
+fn a_busy_module_gets_its_true_result() {
+    let play = |parameters| {
+        let _module = Module::load(parameters);
+        let output = command("kernel:negamax", "random", "--games 2 --timeout-ms 2000").output();
+        report(&output.unwrap(), 0)["games"].take()
+    };
+    let busy = play("tables=256 tick_ms=0 player_o=uct player_x=uct mcts_iterations=100000");
+    assert!(busy[0]["forfeit"].is_null() && busy[1]["forfeit"].is_null());
+    let winners = |games: &Value| [0, 1].map(|game| games[game]["winner"].clone());
+    assert_eq!(winners(&busy), winners(&play("flags=7")));
+}
+
+#[test]
+fn a_search_that_is_longer_than_the_timeout_forfeits() {
+    let _module = Module::load("flags=7 mcts_iterations=100000");
+    let output = command("kernel:uct", "random", "--games 1 --goal 4 --timeout-ms 1").output();
+    let report = report(&output.unwrap(), 0);
+    assert_eq!(
+        report["games"][0]["forfeit"],
+        "black searched for more than 1ms"
+    );
+}
+
 /// A match that goes on until it is interrupted.
 struct Endless {
     child: Child,
@@ -142,7 +169,14 @@ struct Endless {
 }
 
 impl Endless {
+    /// Returns after the first game.
     fn start(options: &str) -> Self {
+        let mut endless = Self::spawn(options);
+        endless.wait_for("[1/");
+        endless
+    }
+
+    fn spawn(options: &str) -> Self {
         let mut command = XO_USER.command("match kernel:random random --json --no-sgf");
         command
             .args(["--games", "1000000"])
@@ -153,9 +187,7 @@ impl Endless {
             .spawn()
             .unwrap();
         let progress = BufReader::new(child.stderr.take().unwrap()).lines();
-        let mut endless = Self { child, progress };
-        endless.wait_for("[1/");
-        endless
+        Self { child, progress }
     }
 
     fn wait_for(&mut self, text: &str) {
@@ -201,9 +233,15 @@ fn a_frozen_module_makes_a_match_wait() {
 }
 
 #[test]
-fn ctrl_c_freezes_a_module_again_that_the_match_found_frozen() {
-    let module = Module::load("flags=1");
-    let before = module.controls();
-    Endless::start("--goal 4").interrupt();
-    assert_eq!(module.controls(), before);
+fn a_match_leaves_a_frozen_module_frozen_and_a_resumed_one_running() {
+    let module = Module::load("flags=1 tables=2 tick_ms=0");
+    let mut endless = Endless::spawn("--goal 4");
+    endless.wait_for("The module is frozen: the match waits");
+    let stats = module.device.stats().unwrap();
+    assert_eq!((stats.flags, stats.moves), (1, 0));
+
+    module.device.change_flags(uapi::RESUME, 0).unwrap();
+    endless.wait_for("[1/");
+    endless.interrupt();
+    assert_eq!(module.device.stats().unwrap().flags, 3);
 }

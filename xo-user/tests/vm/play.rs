@@ -2,11 +2,12 @@
 
 //! People in seats.
 
-use kxo_core::engine::{Cell, MoveList};
+use kxo_core::engine::{Cell, MoveList, Player};
 use kxo_core::uapi::FIFO_EVENTS;
 use kxo_device::Device;
 use kxo_testing::module::Loaded;
 use kxo_testing::pty::*;
+use kxo_testing::wait_until;
 use nix::sys::signal::Signal;
 
 use crate::{read, table, wait_for_games, write, XO_USER};
@@ -31,6 +32,28 @@ fn a_person_beats_the_kernels_ai_by_the_hints() {
     assert!(pty.wait_exit().success() && pty.is_restored());
     assert_eq!(pty.text().trim(), "You won 1, drew 0 and lost 0.");
     assert_eq!(read("player_x"), "mcts");
+}
+
+#[test]
+fn an_engine_is_chosen_for_one_table_and_only_while_the_command_runs() {
+    let _module = Loaded::new("flags=5 tables=3 opening=0 tick_ms=0 mcts_iterations=100");
+    let player_x = |index| Player::from_number(table(index).settings.player[1]).unwrap();
+    let mut first = XO_USER.screen("play --engine random --table 0");
+    first.wait_for("O you vs X random");
+    let mut second = XO_USER.screen("play --engine uct --table 1");
+    // That table may be in a game with the module's player, which goes on until it ends.
+    second.wait_for("uct");
+    assert_eq!([0, 2].map(player_x), [Player::Random, Player::Negamax]);
+    assert_eq!(read("player_x"), "negamax");
+
+    first.send("q");
+    assert!(first.wait_exit().success());
+    second.signal(Signal::SIGKILL);
+    second.wait_exit();
+    let numbers = [0, 1].map(|index| table(index).number);
+    wait_until(|| table(0).number > numbers[0] && table(1).number > numbers[1]);
+    assert_eq!([0, 1, 2].map(player_x), [Player::Negamax; 3]);
+    assert_eq!(read("player_x"), "negamax");
 }
 
 #[test]

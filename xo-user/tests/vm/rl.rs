@@ -4,12 +4,13 @@
 
 use std::fs;
 
-use kxo_core::engine::{Player, Rules};
+use kxo_core::engine::{Player, Rules, Side};
 use kxo_device::Device;
 use kxo_rl::Learner;
 use kxo_testing::module::Loaded;
 use kxo_testing::pty::*;
 use kxo_testing::wait_until;
+use nix::sys::signal::Signal;
 
 use crate::{stats, table, wait_for_games, write, XO_USER};
 
@@ -54,37 +55,30 @@ fn the_weights_survive_rmmod_in_a_file() {
 }
 
 #[test]
-fn ctrl_r_carries_the_learner_there_and_back_and_quitting_brings_it_back_too() {
+fn ctrl_r_changes_nothing_in_the_course_of_learning() {
     let _module = Loaded::new("tick_ms=1 player_o=rl player_x=rl seed=8");
     let device = Device::open_read_only().unwrap();
-    let kernel_ns = || device.player_stats(Player::Rl as u32).unwrap().search_ns;
+    let kernel_moves = || device.player_stats(Player::Rl as u32).unwrap().searches;
     let mut pty = XO_USER.screen("");
     pty.wait_for("rl: results thrown away");
     for place in ["client", "kernel", "client"] {
-        if place == "client" {
-            // A worker may still be learning from a game that has just ended.
-            write("resume", "0");
-            wait_until(|| module_learner().games(RULES) == stats().games);
-        }
         pty.send(CTRL_R);
         pty.wait_for(&format!("AIs in the {place}"));
-        write("resume", "1");
         wait_for_games(&mut pty, 2);
-        let before = kernel_ns();
+        let before = kernel_moves();
         wait_for_games(&mut pty, 10);
-        assert_eq!(kernel_ns() == before, place == "client");
+        assert_eq!(kernel_moves() == before, place == "client");
     }
     pty.send(CTRL_Q);
     assert!(pty.wait_exit().success());
 
     // No game was missed or learnt from twice, and none was played by stale weights.
     wait_until(|| table(0).game.id != 0);
-    wait_until(|| module_learner().games(RULES) == stats().games);
     assert_eq!(module_learner(), trained(stats().games, 8));
 }
 
 #[test]
-fn the_client_follows_a_load_and_a_freeze_while_it_has_the_learner() {
+fn the_client_follows_a_load_and_a_freeze_while_its_ais_play() {
     let _module = Loaded::new("tick_ms=1 player_o=rl player_x=random");
     let mut pty = XO_USER.screen("");
     pty.send(CTRL_R);
@@ -99,8 +93,37 @@ fn the_client_follows_a_load_and_a_freeze_while_it_has_the_learner() {
     assert_eq!(module_learner(), loaded);
 
     write("learning", "1");
-    pty.wait_until("the weights to come back", |_| {
+    pty.wait_until("more games to be learnt from", |_| {
         module_learner().games(RULES) > 2000
     });
     assert!(pty.text().contains("AIs in the client"));
+}
+
+#[test]
+fn every_game_is_learnt_from_once_whatever_clients_come_and_go() {
+    let _module = Loaded::new("tables=2 tick_ms=0 player_o=rl player_x=rl");
+    let holder = Device::open().unwrap();
+    for side in Side::BOTH {
+        holder.sit(1, side, Player::Rl as u8).unwrap();
+    }
+    let mut pty = XO_USER.screen("");
+    pty.send(CTRL_R);
+    pty.wait_until("the client to sit", |_| table(0).seat != [0; 2]);
+    // From here the kernel plays at table 1, and the client at table 0.
+    drop(holder);
+    let number = table(0).number;
+    pty.wait_until("the client's games", |_| table(0).number > number + 3);
+    pty.signal(Signal::SIGSTOP);
+    wait_for_games(&mut pty, 100);
+    pty.signal(Signal::SIGCONT);
+    let number = table(0).number;
+    pty.wait_until("the client to go on", |_| table(0).number > number + 3);
+    pty.send(CTRL_Q);
+    assert!(pty.wait_exit().success());
+
+    write("resume", "0");
+    let learner = Device::open_read_only().unwrap().learner().unwrap();
+    assert_eq!(learner.games, [stats().games, 0]);
+    // Only a replacement could undo an `rl load`, or change the weights while `learning` is 0.
+    assert_eq!(learner.replacements, 0);
 }

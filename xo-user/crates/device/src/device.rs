@@ -12,9 +12,9 @@ use std::time::Duration;
 
 use kxo_core::engine::rl::WEIGHT_COUNT;
 use kxo_core::engine::search::Request;
-use kxo_core::engine::{PackedBoard, Side};
+use kxo_core::engine::{PackedBoard, Player, Side};
 use kxo_core::uapi::{
-    ioctl, Event, FlagChange, Game, HistoryRequest, Latency, LearnerState, PlayerStats,
+    ioctl, Event, FlagChange, Game, HistoryRequest, Latency, LearnerState, MoveTime, PlayerStats,
     SearchRequest, Seat, Settings, StartRequest, Stats, TableState, Traffic, Waiting,
     WeightsRequest, FIFO_EVENTS, HISTORY_GAMES,
 };
@@ -106,6 +106,13 @@ impl Device {
         unsafe { self.ioctl(ioctl::SIT, seat(table, side, player)) }.map(drop)
     }
 
+    /// Chooses the built-in player opposite this file's seat at `side`, from the table's next game
+    /// until the seat is handed back.
+    pub fn choose_opponent(&self, table: u8, side: Side, opponent: Player) -> io::Result<()> {
+        // SAFETY: OPPONENT takes this record.
+        unsafe { self.ioctl(ioctl::OPPONENT, seat(table, side, opponent as u8)) }.map(drop)
+    }
+
     /// Hands a seat back. Dropping the device hands back all of them.
     pub fn leave(&self, table: u8, side: Side) -> io::Result<()> {
         // SAFETY: LEAVE takes this record.
@@ -158,6 +165,16 @@ impl Device {
         };
         // SAFETY: PLAYER takes this record.
         unsafe { self.ioctl(ioctl::PLAYER, request) }
+    }
+
+    /// What the moves of the player with this number have cost.
+    pub fn move_time(&self, player: u32) -> io::Result<MoveTime> {
+        let request = MoveTime {
+            player,
+            ..MoveTime::default()
+        };
+        // SAFETY: MOVE_TIME takes this record.
+        unsafe { self.ioctl(ioctl::MOVE_TIME, request) }
     }
 
     /// How late the timer fires, and how long searches wait.

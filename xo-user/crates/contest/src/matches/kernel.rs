@@ -13,12 +13,17 @@ use anyhow::{bail, ensure, Context, Result};
 use kxo_common::interrupt::{self, POLL_INTERVAL};
 use kxo_core::engine::{Cell, MoveList, Player, Side};
 use kxo_core::referee::{Setting, ValidSettings};
-use kxo_core::uapi::{Event, END, PLAYER_OTHER, RESUME};
+use kxo_core::uapi::{Event, NOBODY, PLAYER_OTHER, RESUME};
 use kxo_device::Device;
 use kxo_sgf::Game;
 
 use super::Terms;
-use crate::{note, note_error};
+use crate::note;
+
+const LONG_WAIT: Duration = Duration::from_secs(10);
+const BUSY: &str = "The module is busy: the match waits for its move.";
+const FROZEN: &str = "The module is frozen: the match waits until it is resumed \
+                      (echo 1 >/sys/class/kxo/kxo/resume).";
 
 pub struct Table {
     device: Device,
@@ -27,8 +32,6 @@ pub struct Table {
     timeout: Duration,
     /// The AI that plain `kernel` stands for.
     pub default_player: Player,
-    /// The flags to put back, if the match found the games frozen and had to resume them.
-    frozen_flags: Option<u32>,
     /// The module's side that stands for Black. Black starts, and the module's starter alternates.
     black: Side,
     /// What the module's history is to call Black and White.
@@ -43,26 +46,17 @@ impl Table {
             "the module plays on 4x4 only, not on {size}x{size}"
         );
         let device = Device::open()?;
-        let stats = device.stats()?;
-        let table = Self {
-            index: sit_at_free_table(&device, stats.tables)?,
+        Ok(Self {
+            index: sit_at_free_table(&device)?,
             goal: terms.rules.goal(),
             timeout: terms.timeout,
             default_player: ValidSettings::default()
                 .changed(device.settings()?)?
                 .player(Side::O),
-            frozen_flags: (stats.flags & RESUME == 0).then_some(stats.flags),
             black: Side::O,
             players: [PLAYER_OTHER; 2],
             device,
-        };
-        if table.frozen_flags.is_some() {
-            note(
-                "The module is frozen. It runs for this match, so other tables finish their games.",
-            );
-            table.device.change_flags(END | RESUME, 0)?;
-        }
-        Ok(table)
+        })
     }
 
     /// Starts a game in which the module plays Black, White or both with these AIs.
@@ -82,12 +76,10 @@ impl Table {
                     settings = settings.changed(setting.to(player as u32))?;
                 }
             }
-            let started =
-                self.retry(|| match self.device.start(self.index, settings.record()) {
-                    Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
-                    result => Ok(Some(result.context("the module cannot reserve a table")?)),
-                })?;
-            started.context("the module does not start a game")?;
+            self.retry(|| match self.device.start(self.index, settings.record()) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
+                result => Ok(Some(result.context("the module cannot reserve a table")?)),
+            })?;
             if self.device.table(self.index)?.game.first == self.black as u8 {
                 return Ok(());
             }
@@ -101,7 +93,7 @@ impl Table {
             let side = self.module_side(played.side) as u8;
             let cell = played.cell.expect("nobody passes in a match").nibble();
             // A move is refused as stale until the module has asked for it.
-            let accepted = self.retry(|| {
+            self.retry(|| {
                 let board = self.device.table(self.index)?.board;
                 let answer = Event {
                     board,
@@ -115,22 +107,28 @@ impl Table {
                     result => Ok(Some(result.context("the module refuses a move")?)),
                 }
             })?;
-            accepted.context("the module does not take a move")?;
         }
         Ok(())
     }
 
-    /// The module's move for `side`, unless it takes too long.
+    /// The module's move for `side`, unless its search took longer than the timeout. Only the
+    /// search's CPU time counts, and not its wait for a worker or for the end of a freeze.
     pub fn kernel_move(&self, side: Side) -> Result<Option<Cell>> {
-        let before = self.device.table(self.index)?.board;
+        let before = self.device.table(self.index)?.game;
         self.device.leave(self.index, self.module_side(side))?;
-        let moved = self.retry(|| {
-            let state = self.device.table(self.index)?;
-            Ok((state.board != before).then_some(state))
+        let after = self.retry(|| {
+            let game = self.device.table(self.index)?.game;
+            Ok((game.n_moves != before.n_moves).then_some(game))
         })?;
         self.sit(side)?;
-        let moves = moved.map(|state| MoveList::from_bits(state.game.moves, state.game.n_moves));
-        Ok(moves.and_then(|moves| moves.iter().next_back()))
+
+        let index = self.module_side(side).index();
+        let thought =
+            Duration::from_micros((after.think_us[index] - before.think_us[index]).into());
+        let cell = MoveList::from_bits(after.moves, after.n_moves)
+            .iter()
+            .next_back();
+        Ok(cell.filter(|_| thought <= self.timeout))
     }
 
     fn module_side(&self, side: Side) -> Side {
@@ -149,45 +147,39 @@ impl Table {
         Ok(seated?)
     }
 
-    /// Tries again after each event, until there is a result or the timeout has passed. Time for which
-    /// the games are frozen doesn't count.
-    fn retry<T>(&self, attempt: impl Fn() -> Result<Option<T>>) -> Result<Option<T>> {
-        let (mut started, mut was_frozen) = (Instant::now(), false);
+    /// Tries again after each event, until there is a result. It says why if that takes long.
+    fn retry<T>(&self, attempt: impl Fn() -> Result<Option<T>>) -> Result<T> {
+        let (mut since, mut told) = (Instant::now(), None);
         loop {
             ensure!(!interrupt::is_raised(), "interrupted");
             // Events only wake us. The table's state has all we need, even after LOST.
             self.device.events()?;
             if let Some(result) = attempt()? {
-                return Ok(Some(result));
+                return Ok(result);
             }
-            let frozen = self.device.stats()?.flags & RESUME == 0;
-            if frozen && !was_frozen {
-                note("The module is frozen: the match waits until it is resumed.");
+            let reason = if self.device.stats()?.flags & RESUME == 0 {
+                since = Instant::now();
+                Some(FROZEN)
+            } else {
+                (since.elapsed() > LONG_WAIT).then_some(BUSY)
+            };
+            if let Some(reason) = reason.filter(|_| reason != told) {
+                note(reason);
             }
-            if frozen || was_frozen {
-                started = Instant::now();
-            } else if started.elapsed() > self.timeout {
-                return Ok(None);
-            }
-            was_frozen = frozen;
+            told = reason;
             self.device.wait(POLL_INTERVAL)?;
         }
     }
 }
 
-impl Drop for Table {
-    fn drop(&mut self) {
-        if let Some(flags) = self.frozen_flags {
-            let restored = self.device.change_flags(0, RESUME | END & !flags);
-            restored
-                .context("cannot freeze the module again")
-                .unwrap_or_else(note_error);
-        }
-    }
-}
-
-fn sit_at_free_table(device: &Device, tables: u32) -> Result<u8> {
-    for index in (0..=u8::MAX).take(tables as usize) {
+/// Takes both seats of a table. A reservation drops the game in progress, so it prefers a table
+/// that is between games.
+fn sit_at_free_table(device: &Device) -> Result<u8> {
+    let indices = (0..=u8::MAX).take(device.stats()?.tables as usize);
+    let tables = indices.map(|index| Ok((device.table(index)?.to_move != NOBODY, index)));
+    let mut tables = tables.collect::<Result<Vec<_>>>()?;
+    tables.sort_unstable();
+    for (_in_a_game, index) in tables {
         if device.sit(index, Side::O, PLAYER_OTHER).is_ok() {
             if device.sit(index, Side::X, PLAYER_OTHER).is_ok() {
                 return Ok(index);

@@ -222,7 +222,7 @@ impl<'m> Referee<'m> {
                     .expect("the game goes on"))
             }
             (Contestant::Kernel(_), Some(table)) => table.kernel_move(side)?.ok_or_else(|| {
-                Halt::Forfeit(side, format!("did not move within {:?}", terms.timeout))
+                Halt::Forfeit(side, format!("searched for more than {:?}", terms.timeout))
             }),
             (Contestant::Gtp(_, Some(program)), _) => {
                 match program
