@@ -27,7 +27,7 @@ fn memory() {
     let [one, two, all] = [1, 2, 256].map(|tables| held_by(&format!("flags=7 tables={tables}")));
     row("memory a table", format!("{} bytes", (all - two) / 254));
     row(
-        "memory a CPU",
+        "memory a CPU, which is an arena for each side",
         format!("{:.1} MiB", (two - one) as f64 / 1048576.0),
     );
 

@@ -4,16 +4,20 @@
 
 mod footprint;
 mod searches;
+mod sharing;
 mod throughput;
 
 use std::{env, fs};
 
+use kxo_testing::module::Loaded;
+
 /// The set-ups take turns, and each figure is the median of this many rounds.
 const ROUNDS: usize = 5;
 
-const PARTS: [(&str, fn()); 3] = [
+const PARTS: [(&str, fn()); 4] = [
     ("throughput", throughput::run),
     ("searches", searches::run),
+    ("sharing", sharing::run),
     ("footprint", footprint::run),
 ];
 
@@ -30,6 +34,23 @@ fn spread<Round>(rounds: &[Round; ROUNDS], figure: impl Fn(&Round) -> f64) -> [f
 
 fn ratio([median, least, most]: [f64; 3]) -> String {
     format!("{median:.2} times ({least:.2} to {most:.2})")
+}
+
+/// Loads the `kxo.ko` at `path`, which need not be ours.
+fn load(path: &str, parameters: &str) -> Loaded {
+    let ours = env::var("KXO_KO").unwrap();
+    env::set_var("KXO_KO", path);
+    let module = Loaded::new(parameters);
+    env::set_var("KXO_KO", ours);
+    module
+}
+
+/// A row for our module, and another for the baseline if there is one. `measure` gets the path.
+fn rows_for_each_module(what: &str, measure: impl Fn(&str) -> String) {
+    row(what, measure(&env::var("KXO_KO").unwrap()));
+    if let Ok(baseline) = env::var("KXO_BASELINE_KO") {
+        row(&format!("{what}: the baseline module"), measure(&baseline));
+    }
 }
 
 /// Leaves one CPU online, or two.

@@ -8,10 +8,9 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use kxo_core::uapi::{Event, FIFO_EVENTS};
-use kxo_testing::module::Loaded;
 use kxo_vm_tests::{open, raw, wait_until};
 
-use crate::{ratio, row, spread, use_cpus, ROUNDS};
+use crate::{load, ratio, row, spread, use_cpus, ROUNDS};
 
 const ROUND: Duration = Duration::from_secs(1);
 
@@ -26,10 +25,10 @@ struct Setup<'a> {
 
 fn games_a_second(setup: Setup<'_>) -> f64 {
     use_cpus(setup.cpus);
-    let ours = env::var("KXO_KO").unwrap();
-    env::set_var("KXO_KO", setup.module);
-    let _module = Loaded::new(&format!("tables={} tick_ms=0 seed=1", setup.tables));
-    env::set_var("KXO_KO", ours);
+    let _module = load(
+        setup.module,
+        &format!("tables={} tick_ms=0 seed=1", setup.tables),
+    );
 
     // The file is closed in between, so that it doesn't count as a reader.
     let sample = || (open().stats().unwrap().games, Instant::now());
