@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# Each target is a script in scripts/, which installs what it needs. The kernel reads Kbuild instead.
+# Each target is a file in scripts/kxo/commands/, and installs what it needs. The kernel reads Kbuild instead.
 
 .NOTPARALLEL:
-.PHONY: all module run vng test test-debug test-kernels vm-tests lint stress bench doctor prepare \
-	install uninstall dkms dist test-arm64 test-debian gdb doc rust-analyzer clean help
+.PHONY: all module run vng play test test-debug test-kernels vm-tests lint stress bench doctor prepare \
+	install uninstall dist test-arm64 test-debian gdb doc rust-analyzer clean help
 
 all: ## build kxo.ko and xo-user, for the VM's kernel or for KDIR
 	@scripts/build
@@ -19,6 +19,9 @@ run: ## boot the VM (or KDIR), load the module with PARAMS and start xo-user
 vng: ## the same, booted by virtme-ng
 	@scripts/vm --vng $(PLAY)
 
+play: ## watch games with the client alone, which needs no kernel
+	@scripts/launch play
+
 test: ## run the tests, on this machine and under virtme-ng
 	@scripts/test
 
@@ -32,7 +35,7 @@ vm-tests: ## build the VM tests, for tests/in-vm in a virtme-ng shell of your ow
 	@scripts/build vm-tests
 
 lint: ## run rustfmt, Clippy, shellcheck, ruff and mypy
-	@scripts/lint
+	@scripts/launch lint
 
 stress: ## run the long stress tests on the debug kernel
 	@scripts/test stress
@@ -41,29 +44,27 @@ bench: ## measure the module, client, engines, learning and 2048, or ONLY one of
 	@scripts/bench/all $(ONLY)
 
 doctor: ## say whether kxo can be built for KDIR (default: the running kernel)
-	@scripts/doctor
+	@scripts/launch doctor
 
 prepare: ## rebuild the Rust metadata that KDIR lacks
-	@scripts/prepare-kernel
+	@scripts/launch prepare
 
-install uninstall: ## the module, the client and their files; takes KDIR, PREFIX and DESTDIR
-	@scripts/install $@
+install: ## install the module, the client and their files; takes KDIR, PREFIX and DESTDIR
+	@scripts/launch install
 
-# What dkms.conf runs.
-dkms:
-	@scripts/prepare-kernel
-	@scripts/build module
+uninstall: ## remove them again; takes PREFIX and DESTDIR
+	@scripts/launch install --undo
 
 dist: ## pack the source, and the client for Debian, into build/dist
-	@scripts/dist
+	@scripts/launch dist
 
 test-arm64: ## run the VM tests on arm64, under emulation
-	@scripts/test-arm64
+	@scripts/launch test-arm64
 
 test-debian: ## install for Debian's own kernel, boot that, and run the VM tests
-	@scripts/test-debian
+	@scripts/launch test-debian
 
-gdb: ## boot the VM, load the module and attach gdb
+gdb: ## attach gdb to the open VM, or else boot one and load the module
 	@scripts/gdb
 
 doc rust-analyzer: ## the module's documentation, or its rust-project.json

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+"""What dkms.conf runs: builds kxo.ko for KDIR into FOLDER, and first the metadata if that is
+missing. It installs nothing, since apt is usually running."""
+
+from pathlib import Path
+
+from ..host import ROOT
+from ..kbuild import build_modules
+from . import parser, prepare
+
+
+def main(arguments: list[str]) -> None:
+    line = parser("scripts/launch dkms", __doc__)
+    line.add_argument("folder", type=Path, metavar="FOLDER")
+    folder = line.parse_args(arguments).folder.absolute()
+    build_modules(prepare.prepare().kernel(), ROOT, folder)

@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+"""Attaches gdb to the VM that this checkout has open, which runs on when gdb ends. If none is open,
+boots one and loads kxo.ko; that one ends with gdb. Any other option is gdb's."""
+
+from .. import packages, setup
+from ..host import ROOT
+from ..steps import say
+from ..vm import debugger
+from ..vm.machine import Machine
+from . import parser, vm
+
+SUGGESTION = "try: break kxo_rs::worker::hand_in, then continue, info args and backtrace"
+
+
+def main(arguments: list[str]) -> int:
+    _, options = parser("scripts/gdb", __doc__).parse_known_args(arguments)
+    if machine := Machine.find(ROOT):
+        setup.prepare(setup.Needs(cargo=False, packages=(packages.GDB,)))
+        say(f"attaching to the open VM; {SUGGESTION}")
+        return debugger.attach(machine, ROOT, options)
+
+    kernel = setup.prepare_small(
+        "fast", setup.Needs(client=True, vm=True, packages=(packages.GDB,))
+    )
+    with vm.boot_with_kxo(kernel) as machine:
+        if status := machine.interact(["sh", "-c", 'insmod "$KXO_KO"'], stdin=False):
+            return status
+        say(SUGGESTION)
+        return debugger.attach(machine, ROOT, options)

@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+"""Runs the tests. With no argument, the first three of these parts:
+
+  host     the engine, the client and the protocols, on this machine
+  scripts  set-up, doctor, installation and the VM runner
+  vm       the module and the client, on the small kernel, under virtme-ng
+  debug    the same and fault injection, on the kernel with KASAN, lockdep and kmemleak
+  kernels  what vm runs, on each series of Linux
+  stress   the long form of the stress tests, on the debug kernel; SEED=N varies it
+
+KXO_TESTS=WORD runs only the script and VM tests with WORD in their name.
+"""
+
+import os
+import sys
+from dataclasses import replace
+
+from .. import cargo, packages, rust, setup, suites, venvs
+from ..host import CACHE, ROOT, TARGET, dotted, environment
+from ..kbuild import Kernel, build_kxo
+from ..packages import Package
+from ..source import SERIES, Source
+from ..steps import run, say
+from ..vm.boot import Options
+from . import parser
+
+PARTS = ("host", "scripts", "vm", "debug", "kernels", "stress")
+GNU_GO = Package("gnugo", "/usr/games/gnugo")
+
+
+def main(arguments: list[str]) -> None:
+    line = parser("scripts/test", __doc__)
+    line.add_argument("parts", nargs="*", metavar="PART")
+    parts = line.parse_args(arguments).parts or list(PARTS[:3])
+    if unknown := set(parts) - set(PARTS):
+        line.error(f"there is no part {unknown.pop()!r}")
+
+    needs = setup.Needs(packages=suites.packages_needed())
+    if "host" in parts:
+        needs = replace(needs, packages=(*needs.packages, GNU_GO), venvs=(venvs.PEERS,))
+    if "scripts" in parts:
+        needs = replace(
+            needs, packages=(*needs.packages, packages.GDB, packages.BUSYBOX, *packages.DOWNLOAD)
+        )
+    in_vm = replace(
+        needs, client=True, vm=True, vng=bool({"scripts", "vm", "kernels"} & set(parts))
+    )
+
+    if {"scripts", "vm"} & set(parts):
+        # The host's tests run while the kernel is built.
+        kernel = setup.prepare_small(
+            "fast", replace(in_vm, beside=test_host if "host" in parts else None)
+        )
+        if "scripts" in parts:
+            test_scripts(kernel)
+        if "vm" in parts:
+            test_vm(kernel)
+    elif "host" in parts:
+        setup.prepare(replace(needs, beside=test_host))
+    if {"debug", "stress"} & set(parts):
+        kernel = setup.prepare_small("debug", in_vm)
+        if "debug" in parts:
+            say("testing: debug")
+            suites.build().run(
+                kernel, build_kxo(kernel), (*suites.EVERYWHERE, "tests-faults"), Options()
+            )
+        if "stress" in parts:
+            say("testing: stress")
+            long = Options(
+                variables={"KXO_STRESS": "long", "KXO_SEED": os.environ.get("SEED", "1")}
+            )
+            suites.build().run(kernel, build_kxo(kernel), ("tests-stress", "tests-faults"), long)
+    if "kernels" in parts:
+        for series in SERIES:
+            os.environ.update(KXO_LINUX=dotted(series), KSRC="")
+            test_vm(setup.prepare_small("fast", in_vm))
+    say(f"passed: {' '.join(parts)}")
+
+
+def test_host() -> None:
+    venvs.PEERS.make()
+    say("testing: host")
+    variables = {"KXO_PYTHON": str(venvs.PEERS.program("python")), "RUST_BACKTRACE": "1"}
+    variables["C_INCLUDE_PATH"] = suites.MULTIARCH_HEADERS
+    cargo.cargo("test", "--locked", "--workspace", target=None, keep=False, **variables)
+
+
+def test_scripts(kernel: Kernel) -> None:
+    say("testing: scripts")
+    source = Source.wanted()
+    variables = environment(
+        RUSTC=rust.chosen().rustc,
+        RUST_LIB_SRC=rust.chosen().library_source() or "",
+        CARGO_TARGET_DIR=TARGET,
+        KXO_CACHE=CACHE,
+        KXO_LINUX=dotted(source.series),
+        KSRC=source.ksrc or "",
+        KXO_FAST_KERNEL=kernel.tree,
+        KXO_KVM=os.environ.get("KXO_KVM", ""),
+    )
+    only = ["-k", word] if (word := os.environ.get("KXO_TESTS")) else []
+    run(
+        sys.executable,
+        "-Bm",
+        "unittest",
+        "discover",
+        "-vs",
+        ROOT / "scripts/tests",
+        *only,
+        env=variables,
+    )
+
+
+def test_vm(kernel: Kernel) -> None:
+    say("testing: vm")
+    suites.build().run(kernel, build_kxo(kernel), suites.EVERYWHERE, Options(vng=True))

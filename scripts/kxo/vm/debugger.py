@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+"""Takes a running VM, and attaches gdb to it, with the symbols of the modules that it has loaded."""
+
+import contextlib
+import resource
+import signal
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..host import answer, environment, read
+from ..steps import say
+from .machine import Machine
+
+# In gdb's remote protocol: drop every breakpoint, and run on.
+DETACH = b"+$D;1#b0"
+
+
+def attach(machine: Machine, project: Path, options: list[str]) -> int:
+    """Runs gdb to its end. It finds a module if its .ko is under the project's build/."""
+    commands = ["set confirm off", f"source {Path(__file__).with_name('gdb_unwinder.py')}"]
+    commands += _symbol_files(machine, project / "build")
+    commands += [f"target remote {machine.socket_path('gdb')}"]
+    gdb = ["gdb", "-q", "-iex", "set auto-load off", "-iex", "set debuginfod enabled off"]
+    gdb += [str(machine.vmlinux)] if machine.vmlinux.exists() else []
+    gdb += [word for command in commands for word in ("-ex", command)]
+
+    # If gdb itself crashes, it is not to leave a core file in the checkout.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Ctrl-C is meant for gdb, which stops the VM with it.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        return subprocess.run([*gdb, *options], env=environment(), check=False).returncode
+    finally:
+        # However gdb ended, the VM must not stay stopped.
+        with contextlib.suppress(OSError), machine.connect("gdb") as stub:
+            stub.settimeout(5)
+            stub.sendall(DETACH)
+            while (reply := stub.recv(256)) and b"OK" not in reply:
+                pass
+
+
+def _symbol_files(machine: Machine, build: Path) -> Iterator[str]:
+    for line in read(machine.folder / "modules").splitlines():
+        name, build_id, *sections = line.split()
+        # `find` follows the links that stand for folders in a checkout with a space in its path.
+        pattern = f"{name.replace('_', '[-_]')}.ko"
+        files = [
+            Path(file)
+            for file in answer("find", "-L", build, "-maxdepth", "5", "-name", pattern).splitlines()
+        ]
+        file = next((file for file in files if bytes.fromhex(build_id) in file.read_bytes()), None)
+        if file:
+            pairs = zip(sections[::2], sections[1::2], strict=True)
+            yield f'add-symbol-file "{file}" ' + " ".join(
+                f"-s {section} {at}" for section, at in pairs
+            )
+        elif files:
+            say(f"{name} has been rebuilt since it was loaded: load it again, and restart gdb")
