@@ -141,7 +141,7 @@ impl OpenFile {
                 return if copied > 0 { Ok(copied) } else { Err(error) };
             }
             state = self.kxo.lock();
-            state.fifo(self.id)?.skip(events.len());
+            state.consume(self.id, events.len())?;
             copied += events.len();
         }
         Ok(copied)

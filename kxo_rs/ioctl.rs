@@ -15,6 +15,7 @@ use crate::arena::Arena;
 use crate::engine::rl::{Policy, WEIGHT_COUNT};
 use crate::engine::search::{Request, Search};
 use crate::engine::{PackedBoard, Player, Side};
+use crate::pipeline;
 use crate::referee::{FileId, Refusal, Setting};
 use crate::state::{Kxo, State};
 use crate::sys::cpu_clock::CpuClock;
@@ -44,6 +45,7 @@ pub(crate) fn dispatch(
         ioctl::LEARNER => call.copy_out(kxo.learner.state()),
         ioctl::STATS => call.copy_out(kxo.stats()),
         ioctl::LATENCY => call.copy_out(kxo.metrics.latency()),
+        ioctl::PIPELINE => call.copy_out(pipeline::figures(kxo, id)?),
         ioctl::TRAFFIC => call.copy_out(kxo.metrics.traffic(kxo.stats().moves)),
         ioctl::GET_SETTINGS => {
             // On a line of its own, so that the lock is free again before the copy.

@@ -33,6 +33,12 @@ impl Jobs {
         self.seated.order.len() + self.others.order.len()
     }
 
+    /// Each job and the time at which it was queued, in no order.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &(Job, u64)> {
+        let slots = Iterator::chain(self.seated.by_table.iter(), &self.others.by_table);
+        slots.flatten()
+    }
+
     pub(crate) fn push(&mut self, job: Job, now: u64) {
         if job.has_seated_opponent() {
             self.seated.push(job, now);

@@ -12,9 +12,10 @@
 //!
 //! [`state`] has what they all share, and its lock.
 //!
-//! [`attributes`], [`ioctl`] and [`params`] are the controls. [`meter`], [`metrics`] and [`trace`]
-//! measure. [`learner`] keeps the weights of the player `rl`. [`sys`] wraps the kernel's C interfaces. For a
-//! first look at those, read `sample.rs`.
+//! [`attributes`], [`ioctl`] and [`params`] are the controls. [`meter`], [`metrics`], [`pipeline`]
+//! and [`trace`] measure, and [`debugfs`] shows the tables as text. [`learner`] keeps the weights of
+//! the player `rl`. [`sys`] wraps the kernel's C interfaces. For a first look at those, read
+//! `sample.rs`.
 
 #![deny(unsafe_code)]
 
@@ -23,6 +24,7 @@ compile_error!("kxo needs 64-bit division, and its client the ioctl numbers of a
 
 mod arena;
 mod attributes;
+mod debugfs;
 mod errno;
 mod file;
 mod ioctl;
@@ -31,6 +33,7 @@ mod learner;
 mod meter;
 mod metrics;
 mod params;
+mod pipeline;
 mod readers;
 mod state;
 #[allow(unsafe_code)]
@@ -68,8 +71,9 @@ module! {
 sys::param::module_info!("version=0.2.0");
 
 /// Everything that `insmod` sets up. Rust drops fields from first to last, so `rmmod` removes the
-/// device and then stops the games.
+/// debugfs files and the device, and then stops the games.
 struct KxoModule {
+    _debugfs: sys::debugfs::Directory<Kxo>,
     _device: chrdev::Registration<OpenFile>,
     _games: StopOnDrop,
 }
@@ -88,6 +92,7 @@ impl kernel::Module for KxoModule {
         );
         timer::tick(&kxo);
         Ok(Self {
+            _debugfs: sys::debugfs::Directory::new(c"kxo", debugfs::FILES, kxo),
             _device: device,
             _games: games,
         })

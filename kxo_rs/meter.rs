@@ -3,6 +3,7 @@
 //! What a search costs: a stopwatch for its CPU time, and everywhere that the result goes.
 
 use kernel::cpu::CpuId;
+use kernel::time::{Instant, Monotonic};
 
 use crate::metrics::Metrics;
 use crate::referee::Job;
@@ -18,17 +19,23 @@ pub(crate) struct Meter<'a> {
     started_at: u64,
     charged_to: u64,
     latest: u64,
+    /// When the last two of those were taken, by a clock that runs on while the worker is preempted.
+    charged_at: Instant<Monotonic>,
+    latest_at: Instant<Monotonic>,
     nodes: u64,
 }
 
 impl<'a> Meter<'a> {
     pub(crate) fn new(metrics: &'a Metrics) -> Self {
+        let now = Instant::now();
         Self {
             metrics,
             clock: CpuClock::new(),
             started_at: 0,
             charged_to: 0,
             latest: 0,
+            charged_at: now,
+            latest_at: now,
             nodes: 0,
         }
     }
@@ -37,23 +44,33 @@ impl<'a> Meter<'a> {
     pub(crate) fn start(&mut self) {
         let now = self.clock.now();
         (self.started_at, self.charged_to, self.latest) = (now, now, now);
+        self.charged_at = Instant::now();
+        self.latest_at = self.charged_at;
         self.nodes = 0;
     }
 
     /// The search has visited `nodes` so far. Returns its CPU time that is yet to be charged.
     pub(crate) fn lap(&mut self, nodes: u64) -> u64 {
+        self.latest_at = Instant::now();
         self.latest = self.clock.now();
         self.nodes = nodes;
         self.latest - self.charged_to
     }
 
-    /// Adds that time to the player's load. A long search calls this as it goes, so that the load
-    /// rises while it runs.
+    /// Adds that time to the player's load and to its side's totals. A long search calls this as it
+    /// goes, so that the load rises while it runs.
     pub(crate) fn charge(&mut self, state: &mut State, job: &Job) {
         let busy_ns = self.latest - self.charged_to;
-        self.charged_to = self.latest;
+        let elapsed = self.latest_at - self.charged_at;
+        (self.charged_to, self.charged_at) = (self.latest, self.latest_at);
+        let cpu = CpuId::current().as_u32();
         state.referee.charge(job, busy_ns, state.now);
-        state.referee.note_cpu(job, CpuId::current().as_u32());
+        state.referee.note_cpu(job, cpu);
+
+        let totals = &mut state.search_totals[job.side().index()];
+        totals.cpu_ns += busy_ns;
+        totals.clock_ns += elapsed.as_nanos().unsigned_abs();
+        totals.cpu = cpu;
     }
 
     /// Charges, counts and traces a search that has ended or been cancelled. It had waited
@@ -61,6 +78,9 @@ impl<'a> Meter<'a> {
     pub(crate) fn record(&mut self, state: &mut State, job: &Job, queued_ns: u64) -> u64 {
         self.charge(state, job);
         self.metrics.queue_wait.record(queued_ns);
+        let totals = &mut state.search_totals[job.side().index()];
+        totals.searches += 1;
+        totals.wait_ns += queued_ns;
         let cpu_ns = self.latest - self.started_at;
         let (side, player) = (job.side() as u8, job.request.player as u8);
         kxo_trace_search(job.table(), side, player, queued_ns, cpu_ns, self.nodes);

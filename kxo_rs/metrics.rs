@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! The counters behind `KXO_IOC_TRAFFIC` and `KXO_IOC_LATENCY`.
+//! The counters behind `KXO_IOC_TRAFFIC` and `KXO_IOC_LATENCY`, and the timer's.
 //!
 //! They are atomic and have a fixed size, so even the timer's interrupt can count without a lock.
 
+use kernel::cpu::CpuId;
 use kernel::prelude::*;
 use kernel::sync::atomic::{Atomic, Relaxed};
 
 use crate::referee::histogram::{self, bucket_of, BUCKETS};
-use crate::uapi::{Delays, Latency, Traffic};
+use crate::uapi::{Delays, Latency, TimerFigures, Traffic};
 
 /// The fields mean what those of [`Traffic`] and [`Latency`] do.
 pub(crate) struct Metrics {
@@ -20,6 +21,9 @@ pub(crate) struct Metrics {
     pub(crate) wakeups: Counter,
     pub(crate) timer_lateness: Histogram,
     pub(crate) queue_wait: Histogram,
+    /// The sum of the timer's delays, and the CPU of its last interrupt.
+    timer_late_ns: Atomic<u64>,
+    timer_cpu: Atomic<u32>,
 }
 
 impl Metrics {
@@ -33,7 +37,26 @@ impl Metrics {
             wakeups: Counter::new(),
             timer_lateness: Histogram::new()?,
             queue_wait: Histogram::new()?,
+            timer_late_ns: Atomic::new(0),
+            timer_cpu: Atomic::new(0),
         })
+    }
+
+    /// Counts an interrupt of the timer.
+    pub(crate) fn count_tick(&self, late_ns: u64) {
+        self.timer_lateness.record(late_ns);
+        self.timer_late_ns.add(late_ns, Relaxed);
+        self.timer_cpu.store(CpuId::current().as_u32(), Relaxed);
+    }
+
+    /// The timer's totals. Only the referee knows which tables wait for it.
+    pub(crate) fn timer(&self) -> TimerFigures {
+        TimerFigures {
+            ticks: self.timer_lateness.count(),
+            late_ns: self.timer_late_ns.load(Relaxed),
+            cpu: self.timer_cpu.load(Relaxed),
+            waiting: 0,
+        }
     }
 
     pub(crate) fn traffic(&self, moves: u64) -> Traffic {
@@ -101,12 +124,16 @@ impl Histogram {
         self.buckets[bucket_of(ns)].add(1);
     }
 
+    /// Each bucket's count, from the shortest delays up.
+    pub(crate) fn counts(&self) -> impl Iterator<Item = u64> + Clone + '_ {
+        self.buckets.iter().map(Counter::get)
+    }
+
     pub(crate) fn count(&self) -> u64 {
-        self.buckets.iter().map(Counter::get).sum()
+        self.counts().sum()
     }
 
     fn summary(&self) -> Delays {
-        let counts = self.buckets.iter().map(Counter::get);
-        histogram::summary(counts, self.worst_ns.load(Relaxed))
+        histogram::summary(self.counts(), self.worst_ns.load(Relaxed))
     }
 }

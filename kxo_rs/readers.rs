@@ -9,11 +9,12 @@ use kernel::prelude::*;
 use kernel::sync::aref::ARef;
 use kernel::task::Task;
 
+use crate::pipeline::FifoMeter;
 use crate::referee::{Audience, FileId, Recipients};
 use crate::state::Kxo;
 use crate::sys::kfifo::Kfifo;
 use crate::trace::kxo_trace_move;
-use crate::uapi::{Event, FIFO_EVENTS, MAX_OPEN_FILES};
+use crate::uapi::{Event, ReaderFigures, FIFO_EVENTS, MAX_OPEN_FILES};
 
 /// Every open file.
 pub(crate) struct Readers {
@@ -70,6 +71,11 @@ impl Readers {
         self.open.remove(index).ok()
     }
 
+    /// Every open file but this one.
+    pub(crate) fn others(&self, id: FileId) -> impl Iterator<Item = &Reader> {
+        self.open.iter().filter(move |reader| reader.id != id)
+    }
+
     pub(crate) fn get(&self, id: FileId) -> Result<&Reader> {
         self.open.iter().find(|reader| reader.id == id).ok_or(EBADF)
     }
@@ -88,6 +94,7 @@ pub(crate) struct Reader {
     pub(crate) fifo: Kfifo<Event>,
     /// Events dropped since the fifo filled. None are stored until the reader has been told.
     lost: u32,
+    meter: FifoMeter,
     /// The thread that last took a seat with this file.
     pub(crate) seated_task: Option<ARef<Task>>,
 }
@@ -99,6 +106,7 @@ impl Reader {
             id,
             fifo: Kfifo::new(FIFO_EVENTS, GFP_KERNEL_ACCOUNT)?,
             lost: 0,
+            meter: FifoMeter::default(),
             seated_task: None,
         })
     }
@@ -107,7 +115,20 @@ impl Reader {
     pub(crate) fn push(&mut self, event: Event) {
         if self.lost > 0 || !self.fifo.put(event) {
             self.lost = self.lost.saturating_add(1);
+            self.meter.lost();
+        } else {
+            self.meter.stored();
         }
+    }
+
+    /// Removes the oldest `count` events.
+    pub(crate) fn consume(&mut self, count: usize) {
+        self.fifo.skip(count);
+        self.meter.copied(count, self.fifo.len());
+    }
+
+    pub(crate) fn figures(&self) -> ReaderFigures {
+        self.meter.figures(self.fifo.len())
     }
 
     /// Whether a `read` would return something.

@@ -27,7 +27,7 @@ use crate::referee::{FileId, Referee, Setup, Table};
 use crate::sys::kfifo::Kfifo;
 use crate::sys::workqueue::{Flag, OwnedQueue};
 use crate::timer::{self, Alarm};
-use crate::uapi::{Event, Game, Stats, HISTORY_GAMES};
+use crate::uapi::{Event, Game, SideFigures, Stats, HISTORY_GAMES};
 use crate::worker::Workers;
 
 /// What the timer, the workers, the open files and sysfs share. Each of them holds an `Arc` of it,
@@ -68,6 +68,8 @@ pub(crate) struct State {
     pub(crate) jobs: [Jobs; 2],
     pub(crate) workers: [Workers; 2],
     pub(crate) readers: Readers,
+    /// What each side's searches have come to. Only the totals of the record are kept here.
+    pub(crate) search_totals: [SideFigures; 2],
 }
 
 impl Kxo {
@@ -128,9 +130,15 @@ impl StateGuard<'_> {
         }
     }
 
-    /// A file's own fifo, for `read` to take events from. That changes no game.
-    pub(crate) fn fifo(&mut self, id: FileId) -> Result<&mut Kfifo<Event>> {
-        Ok(&mut self.0.readers.get_mut(id)?.fifo)
+    /// A file's own fifo, for `read` to look into.
+    pub(crate) fn fifo(&self, id: FileId) -> Result<&Kfifo<Event>> {
+        Ok(&self.readers.get(id)?.fifo)
+    }
+
+    /// Takes `count` events that have reached user space out of the fifo. That changes no game.
+    pub(crate) fn consume(&mut self, id: FileId, count: usize) -> Result {
+        self.0.readers.get_mut(id)?.consume(count);
+        Ok(())
     }
 
     /// If the file has missed events, gives it every board and its open TURNs again.
@@ -196,6 +204,7 @@ impl State {
             referee: Referee::new(all_tables, history, setup, 0)?,
             alarm: None,
             readers: Readers::new()?,
+            search_totals: Default::default(),
             jobs: [Jobs::new(tables)?, Jobs::new(tables)?],
             workers: [Workers::new(workers)?, Workers::new(workers)?],
         })

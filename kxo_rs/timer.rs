@@ -58,7 +58,7 @@ impl HrTimerCallback for Kxo {
     fn run(kxo: ArcBorrow<'_, Self>, _: HrTimerCallbackContext<'_, Self>) -> HrTimerRestart {
         let late_ns = kxo.timer.expires().elapsed().as_nanos().unsigned_abs();
         kxo_trace_tick(late_ns);
-        kxo.metrics.timer_lateness.record(late_ns);
+        kxo.metrics.count_tick(late_ns);
         queue_tick(&Arc::from(kxo));
         HrTimerRestart::NoRestart
     }

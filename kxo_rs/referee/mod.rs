@@ -19,6 +19,7 @@ mod reserve;
 mod schedule;
 mod seats;
 mod settings;
+mod summary;
 mod table;
 mod tally;
 mod views;
@@ -29,6 +30,7 @@ pub use audience::{Audience, FileId, Recipients, Refusal};
 pub use history::History;
 pub use lesson::Lesson;
 pub use settings::{Setting, ValidSettings};
+pub use summary::{Awaited, Summary};
 pub use table::{next_request, Table};
 
 use crate::engine::search::Request;

@@ -2,7 +2,7 @@
 
 //! One table: its game, its seats, and what it is waiting for.
 
-use super::{FileId, Lesson, Setting, ValidSettings};
+use super::{Awaited, FileId, Lesson, Setting, Summary, ValidSettings};
 use crate::engine::search::Request;
 use crate::engine::{
     Cell, IllegalMove, MoveList, Outcome, PackedBoard, Player, Position, Rng, Rules, Side,
@@ -215,6 +215,20 @@ impl Table {
                 None => uapi::Game::UNFINISHED,
             },
             player: self.players,
+        }
+    }
+
+    pub(super) fn summary(&self, awaits: Awaited) -> Summary {
+        let players = Side::BOTH.map(|side| match self.seats[side.index()] {
+            _ if self.outcome().is_some() => self.players[side.index()],
+            Some(owner) => owner.player | uapi::FROM_USER,
+            None => self.settings.player(side) as u8,
+        });
+        Summary {
+            number: self.number,
+            position: self.position,
+            players,
+            awaits,
         }
     }
 

@@ -6,6 +6,7 @@
 pub(crate) mod chrdev;
 pub(crate) mod compat;
 pub(crate) mod cpu_clock;
+pub(crate) mod debugfs;
 pub(crate) mod fops;
 pub(crate) mod kfifo;
 pub(crate) mod memory;

@@ -60,6 +60,8 @@ ioctls! {
     GET_WEIGHTS = _IOWR::<WeightsRequest>(MAGIC, 17);
     /// Replaces the learner's weights.
     SET_WEIGHTS = _IOW::<WeightsRequest>(MAGIC, 18);
+    /// Reads the figures of each stage that a move passes through.
+    PIPELINE = _IOR::<Pipeline>(MAGIC, 19);
     /// Reserves a table, and starts a game there.
     START = _IOW::<StartRequest>(MAGIC, 24);
     /// Chooses the built-in player opposite one's seat.

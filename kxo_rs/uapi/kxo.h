@@ -200,6 +200,42 @@ struct kxo_traffic {
 	__u64 wakeups;		/* of the readers' wait queue */
 };
 
+/* In these three, a field is a total unless it says "now". */
+struct kxo_timer {
+	__u64 ticks;
+	__u64 late_ns;		/* from each expiry to its interrupt */
+	__u32 waiting;		/* tables that now wait to be due */
+	__u32 cpu;		/* of the last interrupt, if ticks is not 0 */
+};
+
+struct kxo_side {
+	__u64 searches;		/* ended or cancelled */
+	__u64 wait_ns;		/* of their jobs, in the queue */
+	__u64 cpu_ns;		/* of all searches, also those in progress */
+	__u64 clock_ns;		/* likewise, with the time that they were preempted */
+	__u64 oldest_ns;	/* the age of the oldest job in the queue now */
+	__u32 waiting;		/* jobs in the queue now */
+	__u32 busy;		/* workers that are queued or running now */
+	__u32 workers;		/* that the side has */
+	__u32 cpu;		/* of the last search, if cpu_ns is not 0 */
+};
+
+struct kxo_reader {
+	__u64 events;		/* read since open */
+	__u64 copies;		/* one for each read, or each 512 events of it */
+	__u64 wait_ns;		/* what unread_ns was at each copy */
+	__u64 unread_ns;	/* how long the fifo has now held events unread */
+	__u64 lost;		/* events dropped because it was full */
+	__u64 len;		/* events in it now */
+};
+
+struct kxo_pipeline {
+	struct kxo_timer timer;
+	struct kxo_side sides[2];
+	struct kxo_reader reader;	/* the file that asks */
+	struct kxo_reader slowest_other; /* unread longest; zeros if all are empty */
+};
+
 struct kxo_waiting {
 	__u32 table;		/* in */
 	__u32 side;		/* has yet to answer its TURN, or KXO_NOBODY */
@@ -242,6 +278,7 @@ struct kxo_weights {
 #define KXO_IOC_LEARNER		_IOR(0xB9, 16, struct kxo_learner)
 #define KXO_IOC_GET_WEIGHTS	_IOWR(0xB9, 17, struct kxo_weights)
 #define KXO_IOC_SET_WEIGHTS	_IOW(0xB9, 18, struct kxo_weights)
+#define KXO_IOC_PIPELINE	_IOR(0xB9, 19, struct kxo_pipeline)
 #define KXO_IOC_START		_IOW(0xB9, 24, struct kxo_start)
 #define KXO_IOC_OPPONENT	_IOW(0xB9, 25, struct kxo_seat)
 

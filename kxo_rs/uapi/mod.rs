@@ -10,6 +10,7 @@ mod figures;
 pub mod ioctl;
 mod layout;
 mod learner;
+mod pipeline;
 mod records;
 pub mod text;
 
@@ -17,6 +18,7 @@ pub use event::*;
 pub use figures::*;
 pub use layout::Layout;
 pub use learner::*;
+pub use pipeline::*;
 pub use records::*;
 
 /// The layout of every record, file by file.
@@ -24,6 +26,7 @@ pub const LAYOUTS: &[&[Layout]] = &[
     event::LAYOUTS,
     figures::LAYOUTS,
     learner::LAYOUTS,
+    pipeline::LAYOUTS,
     records::LAYOUTS,
 ];
 

@@ -3,6 +3,7 @@
 //! The module's interface, tested against the loaded module. `make test` runs this in the VM.
 
 mod access;
+mod debugfs;
 mod events;
 mod history;
 mod ioctls;
@@ -11,6 +12,7 @@ mod lifecycle;
 mod loads;
 mod measuring;
 mod pacing;
+mod pipeline;
 mod searches;
 mod seats;
 mod sysfs_files;

@@ -6,15 +6,19 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use kxo_core::engine::search::Request;
-use kxo_core::engine::Player;
+use kxo_core::engine::{Player, Side};
 use kxo_core::referee::load::Load;
-use kxo_core::uapi::PlayerStats;
+use kxo_core::uapi::{PlayerStats, SideFigures};
 use nix::sched::sched_getcpu;
 use nix::time::ClockId;
 
 pub struct Meter {
     started: Instant,
     players: HashMap<Player, (PlayerStats, Load)>,
+    /// The CPU time of the searches that chose a move.
+    move_ns: HashMap<Player, u64>,
+    /// Only the totals are kept here.
+    sides: [SideFigures; 2],
 }
 
 impl Meter {
@@ -22,15 +26,25 @@ impl Meter {
         Self {
             started: Instant::now(),
             players: HashMap::new(),
+            move_ns: HashMap::new(),
+            sides: Default::default(),
         }
     }
 
     /// Runs part of a search, and charges its CPU time to the player. Time for which this thread
     /// was preempted does not count.
     pub fn charge<T>(&mut self, request: &Request, work: impl FnOnce() -> T) -> T {
+        let (side, began) = (request.position.to_move().index(), self.now());
+        let charged_ns = self.entry(request.player).0.search_ns;
         let result = self.charge_player(request.player, work);
-        self.entry(request.player).0.cpu[request.position.to_move().index()] =
-            sched_getcpu().map_or(PlayerStats::NO_CPU, |cpu| cpu as u32);
+        let cpu = sched_getcpu().map_or(PlayerStats::NO_CPU, |cpu| cpu as u32);
+
+        let (stats, _) = self.entry(request.player);
+        stats.cpu[side] = cpu;
+        let cpu_ns = stats.search_ns - charged_ns;
+        self.sides[side].cpu_ns += cpu_ns;
+        self.sides[side].clock_ns += self.now() - began;
+        self.sides[side].cpu = cpu;
         result
     }
 
@@ -47,8 +61,24 @@ impl Meter {
         result
     }
 
-    pub fn count_search(&mut self, player: Player) {
+    /// Counts a move that a search of `cpu_ns` has chosen.
+    pub fn count_move(&mut self, player: Player, cpu_ns: u64) {
         self.entry(player).0.searches += 1;
+        *self.move_ns.entry(player).or_default() += cpu_ns;
+    }
+
+    /// Counts a search that has ended or been abandoned, and had `waited` for its start.
+    pub fn count_search(&mut self, side: Side, waited: Duration) {
+        self.sides[side.index()].searches += 1;
+        self.sides[side.index()].wait_ns += waited.as_nanos() as u64;
+    }
+
+    pub fn move_ns(&self, player: Player) -> u64 {
+        self.move_ns.get(&player).copied().unwrap_or(0)
+    }
+
+    pub fn side(&self, side: Side) -> SideFigures {
+        self.sides[side.index()]
     }
 
     /// The player's figures, if it has searched here. The referee counts games and wins.
@@ -74,7 +104,8 @@ impl Meter {
     }
 }
 
-fn cpu_time() -> Duration {
+/// The CPU time of this thread.
+pub fn cpu_time() -> Duration {
     let time = ClockId::CLOCK_THREAD_CPUTIME_ID.now();
     time.map_or(Duration::ZERO, Duration::from)
 }
@@ -83,7 +114,7 @@ fn cpu_time() -> Duration {
 mod tests {
     use std::thread;
 
-    use kxo_core::engine::{Position, Rules, Side};
+    use kxo_core::engine::{Position, Rules};
 
     use super::*;
     use crate::ai::full_strength;

@@ -16,12 +16,13 @@ use std::time::{Duration, Instant};
 use kxo_common::search::{Capacity, OutOfMemory, Searcher};
 use kxo_core::engine::rl::Policy;
 use kxo_core::engine::search::{Request, Value};
-use kxo_core::engine::{Cell, MoveList, Player, Position, Rules};
+use kxo_core::engine::{Cell, MoveList, Player, Position, Rules, Side};
 use kxo_core::referee::Setting;
-use kxo_core::uapi::PlayerStats;
+use kxo_core::uapi::{PlayerStats, SideFigures};
 use kxo_rl::Learner;
 use kxo_terminal::coroutine::{until, yield_now, Coroutine};
 
+pub use meter::cpu_time;
 use meter::Meter;
 
 /// How long [`Ais::run`] may keep the thread.
@@ -31,11 +32,14 @@ const TIME_BUDGET: Duration = Duration::from_millis(2);
 pub struct Ais {
     coroutines: [Coroutine<'static, Result<(), OutOfMemory>>; 2],
     /// Each side's questions. The first stays in the queue until it is done.
-    questions: [Rc<RefCell<VecDeque<Question>>>; 2],
+    questions: [Questions; 2],
     meter: Rc<RefCell<Meter>>,
     /// What `rl` plays by, on either side. One thread runs it all, so it needs no lock.
     learner: Rc<RefCell<Learner>>,
 }
+
+/// Each with the time at which it was asked.
+type Questions = Rc<RefCell<VecDeque<(Question, Instant)>>>;
 
 /// A result that is being worked out. Dropping it abandons the search.
 pub struct Pending<T>(Rc<OnceCell<T>>);
@@ -108,7 +112,7 @@ impl Ais {
         let questions = &self.questions[position.to_move().index()];
         questions
             .borrow_mut()
-            .push_back(question(Rc::downgrade(&result)));
+            .push_back((question(Rc::downgrade(&result)), Instant::now()));
         Pending(result)
     }
 
@@ -136,6 +140,24 @@ impl Ais {
     pub fn player_stats(&self, player: Player) -> Option<PlayerStats> {
         self.meter.borrow().read(player)
     }
+
+    /// The CPU time of the player's moves here. Abandoned searches and learning don't count.
+    pub fn move_ns(&self, player: Player) -> u64 {
+        self.meter.borrow().move_ns(player)
+    }
+
+    /// A side's figures, with its coroutine as its one worker.
+    pub fn side_figures(&self, side: Side) -> SideFigures {
+        let questions = self.questions[side.index()].borrow();
+        let oldest = questions.get(1).map(|(_, asked_at)| asked_at.elapsed());
+        SideFigures {
+            oldest_ns: oldest.unwrap_or_default().as_nanos() as u64,
+            waiting: questions.len().saturating_sub(1) as u32,
+            busy: u32::from(!questions.is_empty()),
+            workers: 1,
+            ..self.meter.borrow().side(side)
+        }
+    }
 }
 
 impl<T: Copy> Pending<T> {
@@ -158,7 +180,7 @@ pub fn full_strength(position: Position, player: Player, seed: u64) -> Request {
 
 /// One side's coroutine. It ends only with an error.
 async fn ai(
-    questions: Rc<RefCell<VecDeque<Question>>>,
+    questions: Questions,
     meter: Rc<RefCell<Meter>>,
     learner: Rc<RefCell<Learner>>,
 ) -> Result<(), OutOfMemory> {
@@ -167,8 +189,12 @@ async fn ai(
     until(next_question).await;
     let mut searcher = Searcher::new(Capacity::MODULE)?;
     loop {
-        match until(next_question).await {
+        let (question, asked_at) = until(next_question).await;
+        match question {
             Question::Move(policy, request, limit, result) => {
+                let (side, waited) = (request.position.to_move(), asked_at.elapsed());
+                let cpu_ns = || meter.borrow().side(side).cpu_ns;
+                let cpu_before = cpu_ns();
                 let (searcher, learner) = (&mut searcher, &learner);
                 let search = meter.borrow_mut().charge(&request, move || {
                     searcher.search_with(&request, limit, learner.borrow().weights(), policy)
@@ -176,9 +202,11 @@ async fn ai(
                 if let Some(mut search) = search {
                     let step = || meter.borrow_mut().charge(&request, || search.step());
                     if in_slices(step, result).await {
-                        meter.borrow_mut().count_search(request.player);
+                        let move_ns = cpu_ns() - cpu_before;
+                        meter.borrow_mut().count_move(request.player, move_ns);
                     }
                 }
+                meter.borrow_mut().count_search(side, waited);
             }
             Question::Value(position, limit, result) => {
                 let mut solver = searcher.solve(&position, limit);
@@ -235,5 +263,6 @@ mod tests {
         drop(pending);
         assert!((0..10).any(|_| ais.run().is_ok() && ais.due().is_none()));
         assert_eq!(ais.player_stats(Player::Uct).unwrap().searches, 0);
+        assert_eq!(ais.move_ns(Player::Uct), 0);
     }
 }

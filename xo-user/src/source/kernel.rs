@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use std::{fs, io, process};
 
 use kxo_core::engine::{Player, Side};
-use kxo_core::uapi::{Event, Game, LearnerState, PlayerStats, Settings, Stats, TableState};
+use kxo_core::uapi::{
+    Event, Game, LearnerState, MoveTime, Pipeline, PlayerStats, Settings, Stats, TableState,
+};
 use kxo_device::Device;
 use kxo_rl::Learner;
 use kxo_terminal::printable;
@@ -51,6 +53,14 @@ impl Source for Device {
 
     fn player_stats(&self, player: u8) -> io::Result<PlayerStats> {
         Device::player_stats(self, player.into())
+    }
+
+    fn move_time(&self, player: u8) -> io::Result<MoveTime> {
+        Device::move_time(self, player.into())
+    }
+
+    fn pipeline(&self) -> io::Result<Pipeline> {
+        Device::pipeline(self)
     }
 
     fn settings(&self) -> io::Result<Settings> {

@@ -10,13 +10,14 @@ use std::time::{Duration, Instant};
 use kxo_core::engine::rl::GAMES;
 use kxo_core::engine::{Player, Side};
 use kxo_core::referee::{
-    Audience, FileId, Recipients, Referee, Refusal, Served, Setup, Table, ValidSettings,
+    Audience, FileId, Recipients, Referee, Refusal, Served, Setting, Setup, Table, ValidSettings,
 };
 use kxo_core::uapi::{
-    self, Event, FlagChange, Game, LearnerState, PlayerStats, Seat, Stats, TableState, DISPLAY,
-    HISTORY_GAMES, RESUME,
+    self, Event, FlagChange, Game, LearnerState, MoveTime, Pipeline, PlayerStats, Seat, Stats,
+    TableState, DISPLAY, HISTORY_GAMES, RESUME,
 };
 use kxo_rl::Learner;
+use nix::sched::sched_getcpu;
 
 use super::Source;
 
@@ -29,6 +30,8 @@ pub struct Local {
     referee: Referee<Vec<Table>, Vec<Game>>,
     inbox: Inbox,
     learner: Learner,
+    /// The ticks and the events so far. The searches are the AIs' to count.
+    totals: Pipeline,
     /// The referee's time 0.
     started: Instant,
 }
@@ -58,6 +61,7 @@ impl Local {
             referee: referee.map_err(refused)?,
             inbox: Inbox(Vec::new()),
             learner: Learner::default(),
+            totals: Pipeline::default(),
             started: Instant::now(),
         };
         for table in (0..=u8::MAX).take(tables) {
@@ -83,6 +87,21 @@ impl Local {
     fn awaits_a_move(&self) -> bool {
         self.referee.turns(CLIENT).next().is_some()
     }
+
+    /// Counts a tick if a table's pause has run out, which is when the module's timer would fire.
+    fn count_tick(&mut self) -> io::Result<()> {
+        let (now, paused) = (self.now(), self.referee.settings().get(Setting::TickMs) > 0);
+        let due = self
+            .referee
+            .next_due()
+            .filter(|due| (1..=now).contains(due));
+        if let Some(due) = due.filter(|_| paused && !self.awaits_a_move()) {
+            self.totals.timer.ticks += 1;
+            self.totals.timer.late_ns += now - due;
+            self.totals.timer.cpu = sched_getcpu()? as u32;
+        }
+        Ok(())
+    }
 }
 
 impl Source for Local {
@@ -103,6 +122,7 @@ impl Source for Local {
     }
 
     fn events(&mut self) -> io::Result<Vec<Event>> {
+        self.count_tick()?;
         while !self.awaits_a_move() {
             match self.referee.serve(self.now(), &mut self.inbox) {
                 Served::Nobody => break,
@@ -110,6 +130,7 @@ impl Source for Local {
                 Served::Search(_) => return Err(io::Error::other("a seat has no player")),
             }
         }
+        self.totals.reader.events += self.inbox.0.len() as u64;
         Ok(mem::take(&mut self.inbox.0))
     }
 
@@ -125,6 +146,17 @@ impl Source for Local {
     fn player_stats(&self, player: u8) -> io::Result<PlayerStats> {
         let stats = self.referee.player_stats(player.into(), self.now());
         stats.ok_or_else(|| refused(Refusal::Malformed))
+    }
+
+    fn move_time(&self, player: u8) -> io::Result<MoveTime> {
+        let time = self.referee.move_time(player.into());
+        time.ok_or_else(|| refused(Refusal::Malformed))
+    }
+
+    fn pipeline(&self) -> io::Result<Pipeline> {
+        let mut pipeline = self.totals;
+        pipeline.timer.waiting = self.referee.tables_awaiting_a_tick() as u32;
+        Ok(pipeline)
     }
 
     fn settings(&self) -> io::Result<uapi::Settings> {

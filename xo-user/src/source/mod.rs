@@ -12,7 +12,8 @@ use std::time::Instant;
 
 use kxo_core::engine::{Player, Side};
 use kxo_core::uapi::{
-    Event, Game, LearnerState, PlayerStats, Settings, Stats, TableState, HISTORY_GAMES,
+    Event, Game, LearnerState, MoveTime, Pipeline, PlayerStats, Settings, Stats, TableState,
+    HISTORY_GAMES,
 };
 use kxo_rl::Learner;
 
@@ -53,6 +54,12 @@ pub trait Source {
 
     /// One player's figures; `InvalidInput` if there is no such player.
     fn player_stats(&self, player: u8) -> io::Result<PlayerStats>;
+
+    /// The CPU time of one player's moves; `InvalidInput` if there is no such player.
+    fn move_time(&self, player: u8) -> io::Result<MoveTime>;
+
+    /// The figures of each stage that a move passes through.
+    fn pipeline(&self) -> io::Result<Pipeline>;
 
     /// The settings that the next games get.
     fn settings(&self) -> io::Result<Settings>;

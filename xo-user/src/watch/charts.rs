@@ -2,6 +2,8 @@
 
 //! Charts of each player's load and thinking time. The newest second is on the right.
 
+use std::mem;
+
 use kxo_core::engine::Player;
 use kxo_terminal::theme::MUTED;
 use ratatui::buffer::Buffer;
@@ -25,7 +27,7 @@ pub struct Chart {
 }
 
 const LOAD: Chart = Chart {
-    title: loads::TITLE,
+    title: "Load · share of one CPU",
     value: |sample| sample.busy_ns,
     show: loads::share,
 };
@@ -88,16 +90,22 @@ impl Chart {
         let inner = block.inner(area);
         block.render(area, buffer);
         let players = scene.players.len().max(1) as u16;
-        let names_places = scene.has_module && inner.height > 2 * players;
+        let names_places = inner.height > 2 * players;
         let rows = Layout::vertical([Fill(1), Length(names_places.into())]);
         let [plots, places] = rows.areas(inner);
 
         let height = (plots.height / players).max(1);
         let margin = if height > 1 { SCALE_WIDTH } else { LABEL_WIDTH };
         let [_, bars] = Layout::horizontal([Length(margin), Fill(1)]).areas(plots);
-        // Rows that are left over go to the top, so that the last plot stands on the axis.
-        let mut y = plots.y + plots.height.saturating_sub(height * players);
+        // The first plot gets the rows that are left over, unless each has only one row.
+        let mut spare = if height > 1 {
+            plots.height % players
+        } else {
+            0
+        };
+        let mut y = plots.y;
         for &player in &scene.players {
+            let height = height + mem::take(&mut spare);
             let part = Rect { y, height, ..plots }.intersection(plots);
             self.render_player(scene, player, part, margin, buffer);
             y += height;

@@ -42,8 +42,16 @@ pub struct Sample {
     pub think_ns: u64,
 }
 
-/// A player's figures at one time, by [`Place`].
-type Reading = (Instant, [PlayerStats; 2]);
+/// What a player has done in one place so far.
+#[derive(Clone, Copy, Default)]
+pub struct Totals {
+    pub stats: PlayerStats,
+    /// The CPU time of its moves. Unlike `stats.search_ns`, it grows only as a move is made.
+    pub move_ns: u64,
+}
+
+/// A player's totals at one time, by [`Place`].
+type Reading = (Instant, [Totals; 2]);
 
 #[derive(Default)]
 pub struct Figures {
@@ -92,12 +100,12 @@ impl Figures {
         });
         self.begin_sample(now, place);
         for player in busy {
-            self.record(player, (now, read(session, player)?));
+            self.record(player, (now, self.read(session, player)?));
         }
         let wins = self.wins().map(|(_, wins)| wins).sum::<u64>();
         if wins < session.stats.games - session.stats.draws {
             for player in idle {
-                self.record(player, (now, read(session, player)?));
+                self.record(player, (now, self.read(session, player)?));
             }
         }
         let loadavg = fs::read_to_string("/proc/loadavg").unwrap_or_default();
@@ -122,7 +130,16 @@ impl Figures {
 
     /// The player's newest figures in one place.
     pub fn latest(&self, player: u8, place: Place) -> Option<PlayerStats> {
+        Some(self.totals(player, place)?.stats)
+    }
+
+    fn totals(&self, player: u8, place: Place) -> Option<Totals> {
         Some(self.readings.get(&player)?.front()?.1[place as usize])
+    }
+
+    fn read(&self, session: &Session, player: u8) -> io::Result<[Totals; 2]> {
+        let in_kernel = read_kernel(session, player, self.totals(player, Place::Kernel))?;
+        Ok([in_kernel, read_client(session, player)])
     }
 
     /// Each player's number, and its wins wherever it ran.
@@ -179,27 +196,57 @@ impl Figures {
     }
 }
 
-fn read(session: &Session, number: u8) -> io::Result<[PlayerStats; 2]> {
-    let here =
-        Player::from_number(number.into()).and_then(|player| session.ais.player_stats(player));
+/// Asks the module only for what may have changed since `last`, to keep the traffic low.
+fn read_kernel(session: &Session, player: u8, last: Option<Totals>) -> io::Result<Totals> {
+    // The counters, which are here already, cover the first few players.
+    let (counters, index) = (&session.stats, usize::from(player));
+    let stats = match last {
+        Some(last) if counters.search_ns.get(index) == Some(&last.stats.search_ns) => PlayerStats {
+            load: counters.load[index],
+            wins: counters.player_wins[index],
+            ..last.stats
+        },
+        _ => session.source.player_stats(player)?,
+    };
+    if let Some(last) = last.filter(|last| last.stats.searches == stats.searches) {
+        return Ok(Totals { stats, ..last });
+    }
+    // A move may have come between the two calls, so the count is taken along with its time.
+    let time = session.source.move_time(player)?;
+    Ok(Totals {
+        stats: PlayerStats {
+            searches: time.moves,
+            ..stats
+        },
+        move_ns: time.ns,
+    })
+}
+
+fn read_client(session: &Session, number: u8) -> Totals {
+    let player = Player::from_number(number.into());
     let unused = PlayerStats {
         cpu: [PlayerStats::NO_CPU; 2],
         ..PlayerStats::default()
     };
-    Ok([session.source.player_stats(number)?, here.unwrap_or(unused)])
+    let stats = player.and_then(|player| session.ais.player_stats(player));
+    Totals {
+        stats: stats.unwrap_or(unused),
+        move_ns: player.map_or(0, |player| session.ais.move_ns(player)),
+    }
 }
 
 fn between((then, older): &Reading, (now, newer): &Reading, places: &[Place]) -> Sample {
-    let growth = |count: fn(&PlayerStats) -> u64| -> u64 {
+    let growth = |count: fn(&Totals) -> u64| -> u64 {
         let growth =
             |&place| count(&newer[place as usize]).saturating_sub(count(&older[place as usize]));
         places.iter().map(growth).sum()
     };
-    let busy_ns = growth(|stats| stats.search_ns);
+    let busy_ns = growth(|totals| totals.stats.search_ns);
+    let moves = growth(|totals| totals.stats.searches);
     Sample {
         busy_ns: (busy_ns as f64 / (*now - *then).as_secs_f64()).ceil() as u64,
-        think_ns: busy_ns
-            .checked_div(growth(|stats| stats.searches))
+        think_ns: growth(|totals| totals.move_ns)
+            .checked_div(moves)
             .unwrap_or(0),
     }
 }
@@ -211,7 +258,8 @@ mod tests {
     #[test]
     fn samples_are_rates_and_old_ones_go() {
         let (mut figures, start) = (Figures::default(), Instant::now());
-        // Every two seconds, the player has made four more moves in 0.2 s in each place.
+        // Every two seconds, the player has searched for 0.2 s in each place. Its four moves took
+        // 0.12 s of that, and the rest was cancelled.
         for n in 0..2 * KEPT as u64 {
             let stats = PlayerStats {
                 searches: 4 * n,
@@ -220,11 +268,12 @@ mod tests {
             };
             let time = start + Duration::from_secs(2 * n);
             figures.begin_sample(time, None);
-            figures.record(0, (time, [stats; 2]));
+            let move_ns = 120_000_000 * n;
+            figures.record(0, (time, [Totals { stats, move_ns }; 2]));
         }
         let sample = |busy_ns| Sample {
             busy_ns,
-            think_ns: 50_000_000,
+            think_ns: 30_000_000,
         };
         assert_eq!(figures.samples(0, KEPT), [sample(200_000_000); KEPT]);
         assert_eq!(figures.readings[&0].len(), KEPT);
@@ -251,7 +300,7 @@ mod tests {
             };
             let time = start + Duration::from_secs(second);
             figures.begin_sample(time, place);
-            figures.record(0, (time, [stats; 2]));
+            figures.record(0, (time, [Totals { stats, move_ns: 0 }; 2]));
         }
         let busy = figures
             .samples(0, 9)

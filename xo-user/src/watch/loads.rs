@@ -16,8 +16,6 @@ use super::score;
 use crate::record::player_name;
 use crate::widgets::{panel, side_style};
 
-pub const TITLE: &str = "Load · share of one CPU";
-
 /// The width of one place's loads, with the gap after them.
 const STRIP_COLUMN: u16 = 39;
 
@@ -37,7 +35,7 @@ pub fn render(scene: &Scene, area: Rect, buffer: &mut Buffer) {
         .map(|load| format!("{load:>7}"));
     lines.push(format!("{:14}{}", "system (tasks)", system.collect::<String>()).into());
     lines.push(cpu_line(scene));
-    let block = panel(TITLE).padding(Padding::horizontal(1));
+    let block = panel("Mean load · share of one CPU").padding(Padding::horizontal(1));
     Paragraph::new(lines).block(block).render(area, buffer);
 }
 

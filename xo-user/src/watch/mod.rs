@@ -10,6 +10,7 @@ mod controls;
 mod curve;
 mod figures;
 mod loads;
+mod pipeline;
 mod plan;
 mod plot;
 mod scene;
@@ -157,6 +158,10 @@ impl App for Watch {
     }
 
     fn update(&mut self) -> Result<Update> {
+        let measured = match &mut self.view.showing {
+            Showing::Kernel(monitor) => monitor.update(&self.session)?,
+            _ => false,
+        };
         let events = self.session.update()?;
         let new_second = self.session.refresh(self.view.shown())?;
         if new_second {
@@ -171,7 +176,9 @@ impl App for Watch {
             Showing::History { review, .. } => review.update(&self.session.ais),
             _ => false,
         };
-        Ok(Update::when(solved || new_second || !events.is_empty()))
+        Ok(Update::when(
+            measured || solved || new_second || !events.is_empty(),
+        ))
     }
 
     fn draw(&mut self, buffer: &mut Buffer) -> Result<()> {
@@ -181,7 +188,11 @@ impl App for Watch {
 
     fn wake(&self) -> Wake<'_> {
         let curve = self.figures.curve.as_ref();
-        self.session.wake().or_at(curve.and_then(Curve::due))
+        let wake = self.session.wake().or_at(curve.and_then(Curve::due));
+        match &self.view.showing {
+            Showing::Kernel(monitor) => wake.or_at(Some(monitor.due())),
+            _ => wake,
+        }
     }
 
     fn suspend(&mut self, stop: &mut dyn FnMut() -> Result<()>) -> Result<()> {

@@ -13,8 +13,10 @@ use kxo_terminal::{Key, Theme};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::figures::{Figures, Place};
+use super::figures::{Figures, Place, Totals};
+use super::pipeline::Monitor;
 use super::scene::Scene;
+use super::view::Showing;
 use super::Watch;
 use crate::source::Local;
 use crate::widgets::snapshot::{every_size, frames, CLOCK, FULL_THEME};
@@ -38,7 +40,7 @@ impl Fixture {
         for &key in keys {
             assert!(self.watch.key(key).unwrap().is_continue());
             self.watch.update().unwrap();
-            while self.watch.wake().at.is_some() {
+            while self.watch.session.wake().at.is_some() {
                 self.watch.update().unwrap();
             }
         }
@@ -59,9 +61,11 @@ impl Fixture {
                 stats.search_ns += scale * (second * 7 % 11) * 40;
                 // One second is an outlier.
                 stats.search_ns += if second == 52 { scale * 1100 } else { 0 };
-                let client = (place == Place::Client).then_some(stats);
+                let move_ns = stats.search_ns;
+                let totals = Totals { stats, move_ns };
+                let client = (place == Place::Client).then_some(totals);
                 let time = start + Duration::from_secs(second);
-                figures.record(player, (time, [stats, client.unwrap_or_default()]));
+                figures.record(player, (time, [totals, client.unwrap_or_default()]));
             }
         }
         for (second, place) in [
@@ -128,6 +132,13 @@ fn charts() {
 }
 
 #[test]
+fn the_kernels_view() {
+    let mut fixture = Fixture::new(4, FULL_THEME);
+    fixture.watch.view.showing = Showing::Kernel(Monitor::made_up());
+    fixture.check("kernel", Place::Kernel, FULL_THEME);
+}
+
+#[test]
 fn history() {
     check("history", 4, &[Key::Char('h'), Key::Down]);
 }
@@ -159,6 +170,7 @@ fn every_screen_can_be_drawn_at_any_size() {
         Key::End,
         Key::Enter,
         Key::Char('c'),
+        Key::Char('k'),
         history,
         Key::Enter,
         Key::Char('?'),

@@ -16,6 +16,7 @@ use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::Widget;
 
 use super::figures::Place;
+use super::pipeline::Monitor;
 use super::plan::{FigureArea, Plan};
 use super::scene::Scene;
 use super::table::TableView;
@@ -40,6 +41,7 @@ const KEYS: &[KeyHelp] = &[
     ("e", "", "stop, start new games"),
     ("h", "history", "history and replays"),
     ("c", "charts", "charts"),
+    ("k", "kernel", "the kernel's view"),
     ("Enter", "zoom", "zoom in on a table, out"),
     ("←↑↓→", "", "choose a table"),
     ("PgUp PgDn", "", "a page of tables"),
@@ -50,6 +52,7 @@ pub enum Showing {
     Grid,
     OneTable,
     Charts,
+    Kernel(Monitor),
     /// The games up to the one with the id `newest`.
     History {
         review: Box<Review>,
@@ -89,6 +92,8 @@ impl View {
         match (&mut self.showing, key) {
             (Showing::Charts, Key::Char('c')) => self.showing = Showing::Grid,
             (_, Key::Char('c')) => self.showing = Showing::Charts,
+            (Showing::Kernel(_), Key::Char('k')) => self.showing = Showing::Grid,
+            (_, Key::Char('k')) => self.showing = Showing::Kernel(Monitor::default()),
             (Showing::History { review, .. }, key) => {
                 if review.key(key).is_break() {
                     self.showing = Showing::Grid;
@@ -135,6 +140,7 @@ impl View {
         match &mut self.showing {
             Showing::Grid | Showing::OneTable => self.render_tables(scene, buffer)?,
             Showing::Charts => charts::render_all(scene, body, buffer),
+            Showing::Kernel(monitor) => monitor.render(scene, body, buffer),
             Showing::History { review, newest } => {
                 let title = match scene.session.stats.games.saturating_sub(*newest) {
                     0 => "History".to_owned(),

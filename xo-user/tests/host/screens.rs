@@ -62,6 +62,24 @@ fn every_player_appears_in_every_panel() {
 }
 
 #[test]
+fn without_a_module_the_kernels_view_shows_the_clients_own_stages() {
+    let mut pty = XO_USER.screen("--user --tick-ms 5");
+    pty.send("k");
+    pty.wait_for("No module: one thread");
+    pty.wait_until("every stage to have a rate", |pty| {
+        let text = pty.text();
+        let rates = text
+            .split_whitespace()
+            .filter_map(|word| word.strip_suffix("/s"));
+        let rates = rates.filter_map(|rate| rate.parse::<f64>().ok());
+        rates.filter(|&rate| rate > 0.0).count() == 6
+    });
+    assert!(!pty.text().contains("╭ kfifo") && pty.text().contains("a coroutine"));
+    pty.send("k");
+    pty.wait_for("Table 0");
+}
+
+#[test]
 fn with_a_limit_the_screen_closes_and_prints_those_games() {
     let args = "--user --seed 9 --tick-ms 0 --games 3";
     let mut pty = Pty::spawn(XO_USER.command(args), 80, 24);

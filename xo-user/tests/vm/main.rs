@@ -5,6 +5,7 @@
 
 mod matches;
 mod measuring;
+mod pipeline;
 mod play;
 mod rl;
 mod rl_save;

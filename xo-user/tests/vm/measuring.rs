@@ -157,7 +157,7 @@ fn the_watch_screen_makes_no_ioctl_for_a_move() {
         pty.number_after("Score · ") > Some(games + 100)
     });
     let (after, seconds) = (traffic(), began.elapsed().as_secs() + 2);
-    // The counters and two players; at worst also the other players, and one table's seats.
+    // The counters, two calls for each of two players, and one table's seats.
     assert!(
         after.ioctls - before.ioctls <= 8 * seconds,
         "{before:?} {after:?} {seconds}"

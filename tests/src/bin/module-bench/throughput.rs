@@ -5,7 +5,7 @@
 use std::io::Read;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, fs, thread};
 
 use kxo_core::uapi::{Event, FIFO_EVENTS};
 use kxo_vm_tests::{open, raw, wait_until};
@@ -21,6 +21,8 @@ struct Setup<'a> {
     cpus: u32,
     tables: u32,
     with_reader: bool,
+    /// Whether `tables` in debugfs is read, once a round.
+    with_cat: bool,
 }
 
 fn games_a_second(setup: Setup<'_>) -> f64 {
@@ -44,7 +46,10 @@ fn games_a_second(setup: Setup<'_>) -> f64 {
         // All tables start in step, and the emulator is slow on code that it hasn't seen.
         wait_until("it has warmed up", || sample().0 > 1000);
         let (before, began) = sample();
-        thread::sleep(ROUND);
+        if setup.with_cat {
+            fs::read("/sys/kernel/debug/kxo/tables").unwrap();
+        }
+        thread::sleep(ROUND.saturating_sub(began.elapsed()));
         let (after, ended) = sample();
         stop.store(true, Ordering::Relaxed);
         (after - before) as f64 / (ended - began).as_secs_f64()
@@ -58,6 +63,7 @@ pub fn run() {
         cpus: 2,
         tables: 256,
         with_reader: false,
+        with_cat: false,
     };
     let one_table = Setup { tables: 1, ..base };
     let mut setups = vec![
@@ -69,6 +75,10 @@ pub fn run() {
             ..base
         },
         Setup { tables: 25, ..base },
+        Setup {
+            with_cat: true,
+            ..base
+        },
     ];
     if let Ok(module) = &baseline {
         setups.extend([base, one_table].map(|setup| Setup { module, ..setup }));
@@ -82,8 +92,10 @@ pub fn run() {
     row("256 tables: 2 CPUs against 1", compare(0, 2));
     row("256 tables: a reader against none", compare(3, 0));
     row("256 tables against 25", compare(0, 4));
+    let with_cat = "256 tables: `tables` read once a second, against not";
+    row(with_cat, compare(5, 0));
     if baseline.is_ok() {
-        row("256 tables: against the baseline module", compare(0, 5));
-        row("one table: against the baseline module", compare(1, 6));
+        row("256 tables: against the baseline module", compare(0, 6));
+        row("one table: against the baseline module", compare(1, 7));
     }
 }

@@ -14,8 +14,8 @@ use kxo_core::engine::rl::WEIGHT_COUNT;
 use kxo_core::engine::search::Request;
 use kxo_core::engine::{PackedBoard, Player, Side};
 use kxo_core::uapi::{
-    ioctl, Event, FlagChange, Game, HistoryRequest, Latency, LearnerState, MoveTime, PlayerStats,
-    SearchRequest, Seat, Settings, StartRequest, Stats, TableState, Traffic, Waiting,
+    ioctl, Event, FlagChange, Game, HistoryRequest, Latency, LearnerState, MoveTime, Pipeline,
+    PlayerStats, SearchRequest, Seat, Settings, StartRequest, Stats, TableState, Traffic, Waiting,
     WeightsRequest, FIFO_EVENTS, HISTORY_GAMES,
 };
 use nix::errno::Errno;
@@ -181,6 +181,12 @@ impl Device {
     pub fn latency(&self) -> io::Result<Latency> {
         // SAFETY: LATENCY takes this record.
         unsafe { self.ioctl(ioctl::LATENCY, Latency::default()) }
+    }
+
+    /// The figures of each stage that a move passes through.
+    pub fn pipeline(&self) -> io::Result<Pipeline> {
+        // SAFETY: PIPELINE takes this record.
+        unsafe { self.ioctl(ioctl::PIPELINE, Pipeline::default()) }
     }
 
     /// How much has crossed between the module and user space, through all files.
