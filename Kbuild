@@ -7,9 +7,7 @@ kxo-y := kxo_rs/kxo_rs.o kxo_rs/sys/helpers.o kxo_rs/trace/events.o
 # The tracing macros include trace/events.h again, and look for it from here.
 ccflags-y += -I$(src)
 
-# Two more modules are built from sys/: the tour's sample, and the KUnit tests.
-obj-m += kxo_sample.o
-kxo_sample-y := kxo_rs/sample.o
+# The KUnit tests of sys/ are a module of their own.
 ifeq ($(CONFIG_KUNIT),y)
 obj-m += kxo_kunit.o
 kxo_kunit-y := kxo_rs/sys/kunit.o kxo_rs/sys/helpers.o

@@ -3,7 +3,7 @@
 
 .NOTPARALLEL:
 .PHONY: all module run vng play test test-debug test-kernels vm-tests lint stress bench doctor prepare \
-	install uninstall dist test-arm64 test-debian gdb doc rust-analyzer clean help
+	install uninstall dist test-arm64 test-debian gdb doc rust-analyzer clean help lab test-labs
 
 all: ## build kxo.ko and xo-user, for the VM's kernel or for KDIR
 	@scripts/build
@@ -22,11 +22,20 @@ vng: ## the same, booted by virtme-ng
 play: ## watch games with the client alone, which needs no kernel
 	@scripts/launch play
 
+# $(call flag,NAME,--option) gives the option if NAME is set, and not to 0.
+flag = $(if $(filter-out 0,$($1)),$2)
+
+lab: ## list the labs, or check lab N; takes SOLUTION=1, DEBUG=1 and TRY=1
+	@scripts/launch lab $(call flag,SOLUTION,--solution) $(call flag,DEBUG,--debug) $(call flag,TRY,--shell) -- "$$N"
+
 test: ## run the tests, on this machine and under virtme-ng
 	@scripts/test
 
 test-debug: ## run the VM tests and fault injection under KASAN, lockdep and kmemleak
 	@scripts/test debug
+
+test-labs: ## check the labs' solutions and typical mistakes; takes N, DEBUG=1 and V=1
+	@scripts/launch test-labs $(call flag,DEBUG,--debug) $(call flag,V,--verbose) -- "$$N"
 
 test-kernels: ## run the VM tests on each series of Linux
 	@scripts/test kernels
@@ -70,7 +79,7 @@ gdb: ## attach gdb to the open VM, or else boot one and load the module
 doc rust-analyzer: ## the module's documentation, or its rust-project.json
 	@scripts/build $@
 
-clean: ## delete build/ and target/; the cached kernels stay
+clean: ## delete build/ and target/; my-labs/ and the cached kernels stay
 	rm -rf build target rust-project.json
 
 help: ## list the targets

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
-//! Safe wrappers for what the `kernel` crate lacks. They know nothing of kxo, and `sample.rs` builds
-//! another driver from them.
+//! Safe wrappers for what the `kernel` crate lacks. They know nothing of kxo, so other drivers can
+//! be built from them.
 
 pub(crate) mod chrdev;
 pub(crate) mod compat;

@@ -4,6 +4,9 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::thread;
+use std::time::Duration;
 
 use crate::prelude::*;
 
@@ -13,7 +16,10 @@ pub(crate) const CHECKS: &[Check] = &[
     ("a bad move is refused", refuses_bad_moves),
     ("display and resume are bits of flags", shares_the_flags),
     ("bad flags are refused", refuses_bad_flags),
-    ("two writers undo nothing of each other's", writes_at_once),
+    (
+        "a write to one flag never undoes the other's",
+        writes_at_once,
+    ),
 ];
 
 fn expect_file(file: &str, line: &str, advice: &str) -> Outcome {
@@ -104,32 +110,36 @@ fn refuses_bad_flags() -> Outcome {
     expect_file("flags", "0x3", "a refused write changes nothing")
 }
 
-/// Switches one flag off and on, and counts how often it is then found otherwise.
-fn count_undone_writes(name: &str) -> std::io::Result<u32> {
-    let path = format!("{SYSFS}/{name}");
-    let file = File::options().read(true).write(true).open(path)?;
-    let mut undone = 0;
-    for written in [b"0\n", b"1\n"].into_iter().cycle().take(1000) {
-        let mut found = [0; 2];
-        file.write_at(written, 0)?;
-        file.read_at(&mut found, 0)?;
-        undone += u32::from(found != *written);
-    }
-    Ok(undone)
+/// Switches the flag `name`, while another thread writes to the flag `other` without a pause.
+fn switch_beside(name: &str, other: &str) -> Outcome {
+    step(format!("another thread writes to {other} again and again"));
+    let other = File::options().write(true).open(format!("{SYSFS}/{other}"));
+    let other = other.expect("an earlier check has written to it");
+    let (writes, done) = (AtomicU32::new(0), AtomicBool::new(false));
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            while !done.load(Relaxed) {
+                let _ = other.write_at(b"1", 0);
+                writes.fetch_add(1, Relaxed);
+            }
+        });
+        let outcome = ["0", "1"].iter().cycle().take(60).try_for_each(|value| {
+            expect(store(name, value), Ok(()), "whether `update` tries again")?;
+            // The write that is under way may be about to store a stale word. Let it end.
+            let before = writes.load(Relaxed);
+            while writes.load(Relaxed) == before {
+                thread::sleep(Duration::from_micros(100));
+            }
+            let advice = "`update`: between a load and a store, another CPU can change the word";
+            expect_file(name, value, advice)
+        });
+        done.store(true, Relaxed);
+        outcome
+    })
 }
 
 fn writes_at_once() -> Outcome {
     load("")?;
-    let threads = ["display", "resume"].map(|name| Background::start(|| count_undone_writes(name)));
-    step("one thread switches display 1000 times, and the other resume, reading each value back");
-    for thread in threads {
-        let undone = thread.finish();
-        ensure(
-            matches!(undone, Ok(0)),
-            "no write undone",
-            format!("{undone:?} undone"),
-            "`update`: between a load and a store, another CPU can change the word",
-        )?;
-    }
-    Ok(())
+    switch_beside("display", "resume")?;
+    switch_beside("resume", "display")
 }

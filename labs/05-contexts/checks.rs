@@ -102,8 +102,8 @@ fn catches_up() -> Outcome {
 }
 
 fn stops_in_order() -> Outcome {
-    // The worker is slower than the timer, so it is always busy, and ticks fall into its work.
-    load("tick_ms=100 think_ms=150")?;
+    // The worker is slower than the timer, so it always has moves left to play.
+    load("tick_ms=150 think_ms=175")?;
     let has_moved = || show("moves") != Ok(bytes("0\n"));
     wait_until("a move is played", has_moved, "the worker")?;
     let mut log = KernelLog::from_now();
@@ -113,9 +113,9 @@ fn stops_in_order() -> Outcome {
     let is_level =
         |count| lines.contains(&format!("stopped after {count} ticks and {count} moves"));
     ensure(
-        (1..=16).any(is_level),
-        "the line \"stopped after N ticks and N moves\", with the same N twice",
+        (1..16).any(is_level),
+        "the line \"stopped after N ticks and N moves\", with the same N twice, and below 16",
         format!("{lines:?}"),
-        "whether `drop` stops the timer, and then waits for each queue in turn",
+        "whether `drop` first stops the timer, and then waits for each queue in turn",
     )
 }

@@ -49,7 +49,6 @@ pub(crate) fn if_it_hangs(advice: &str) {
 }
 
 /// Prints a line, whether or not the check passes.
-#[allow(dead_code)]
 pub(crate) fn say(text: impl Display) {
     println!("{text}");
 }

@@ -74,7 +74,18 @@ pub(crate) fn kernel_bytes() -> i64 {
     kib * 1024
 }
 
-/// The module's messages in the kernel's log.
+/// What the kernel may say of an emulated CPU that its host keeps waiting.
+const HARMLESS: [&str; 5] = [
+    "hrtimer: interrupt took",
+    "clocksource:",
+    "sched: DL replenish",
+    "sched: RT throttling",
+    "hogged CPU",
+];
+
+const LEVEL_WARNING: u32 = 4;
+
+/// The kernel's log. Each call takes the messages that have come since the one before.
 pub(crate) struct KernelLog(File);
 
 impl KernelLog {
@@ -86,19 +97,42 @@ impl KernelLog {
         Self(log)
     }
 
-    /// The messages since the last call, without their `kxolab: `.
+    /// The module's own messages, without their `kxolab: `.
     pub(crate) fn lines(&mut self) -> Vec<String> {
-        let mut lines = Vec::new();
-        // Each read gives one record: some numbers, a semicolon and the message.
-        let mut record = [0; 2048];
-        while let Ok(len) = self.0.read(&mut record) {
+        self.messages()
+            .filter_map(|(_, text)| Some(text.strip_prefix("kxolab: ")?.to_owned()))
+            // The kernel's remark on the first module from outside its tree has the same prefix.
+            .filter(|text| !text.contains("taints kernel"))
+            .collect()
+    }
+
+    /// The first line of a warning or worse. What the module itself chooses to log doesn't count.
+    pub(crate) fn first_warning(&mut self) -> Option<String> {
+        let counts = |text: &String| {
+            let is_a_rule = text.starts_with(['-', '=']) || text.is_empty();
+            let is_harmless = HARMLESS.iter().any(|words| text.contains(words));
+            !is_a_rule && !is_harmless && !text.starts_with("kxolab")
+        };
+        self.messages()
+            .filter_map(|(level, text)| (level <= LEVEL_WARNING).then_some(text))
+            .find(counts)
+    }
+
+    /// Each message's level and text.
+    fn messages(&mut self) -> impl Iterator<Item = (u32, String)> + '_ {
+        std::iter::from_fn(|| {
+            let mut record = [0; 2048];
+            // EPIPE says once that the log has run over, and then reading goes on.
+            let len = self
+                .0
+                .read(&mut record)
+                .or_else(|_| self.0.read(&mut record))
+                .ok()?;
+            // A record is "PRIORITY,MORE,NUMBERS;TEXT", and may have further lines.
             let record = String::from_utf8_lossy(&record[..len]);
-            if let Some((_, message)) = record.split_once(";kxolab: ") {
-                lines.push(message.trim_end().to_owned());
-            }
-        }
-        // The kernel's remark on the first module from outside its tree has the same prefix.
-        lines.retain(|line| !line.contains("taints kernel"));
-        lines
+            let (numbers, text) = record.lines().next()?.split_once(';')?;
+            let priority: u32 = numbers.split(',').next()?.parse().ok()?;
+            Some((priority % 8, text.to_owned()))
+        })
     }
 }

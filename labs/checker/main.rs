@@ -42,6 +42,7 @@ mod prelude {
 }
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use check::Check;
 use watchdog::Verdict;
@@ -58,6 +59,13 @@ const LABS: &[(&str, &[Check])] = &[
     ("9", lab9::CHECKS),
 ];
 
+/// Every lab ends with this. A timer or work that outlives its module runs code that is freed.
+const LAST_CHECK: Check = ("the kernel stays quiet after rmmod", || {
+    check::step("wait for a moment");
+    std::thread::sleep(Duration::from_millis(200));
+    Ok(())
+});
+
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [number, path] = &arguments[..] else {
@@ -73,6 +81,7 @@ fn main() -> ExitCode {
         return refuse(&format!("can't read {path}: {error}"));
     }
 
+    let checks = [checks, &[LAST_CHECK][..]].concat();
     for (done, &(name, check)) in checks.iter().enumerate() {
         // If the kernel panics, this line tells the host where.
         println!("running {name}");

@@ -16,7 +16,7 @@ use nix::sys::wait::{waitpid, WaitPidFlag, WaitStatus};
 use nix::unistd::{dup2_stderr, dup2_stdout, fork, pipe2, setsid, ForkResult, Pid};
 
 use crate::check::{tell, Failure, Outcome};
-use crate::kernel::{self, slowness};
+use crate::kernel::{self, slowness, KernelLog};
 
 /// Time is counted in naps of the watchdog, which stretch when the host keeps the VM waiting.
 const NAP_MS: u8 = 50;
@@ -25,7 +25,7 @@ const IDLE_NAPS: u32 = 80;
 /// Or after this many in all, since a loop that never ends keeps running: fifteen seconds.
 const NAPS: u32 = 300;
 /// Ends a check that keeps taking steps, as when `read` never reaches the end of a file.
-const LONGEST_CHECK: Duration = Duration::from_secs(40);
+const LONGEST_CHECK: Duration = Duration::from_secs(25);
 const STEPS_SHOWN: usize = 8;
 
 pub(crate) type Verdict = Result<(), Report>;
@@ -33,7 +33,8 @@ pub(crate) type Verdict = Result<(), Report>;
 /// What the child has said so far. It becomes the report of a failure.
 #[derive(Default)]
 pub(crate) struct Report {
-    steps: Vec<String>,
+    /// Each step, and how many times in a row it was taken.
+    steps: Vec<(String, u32)>,
     expected: String,
     got: String,
     advice: String,
@@ -41,6 +42,7 @@ pub(crate) struct Report {
 }
 
 pub(crate) fn watch(check: fn() -> Outcome) -> Verdict {
+    let mut log = KernelLog::from_now();
     let (from_child, to_parent) = pipe2(OFlag::O_CLOEXEC).expect("pipe");
     // SAFETY: This process has one thread, so the child inherits no lock that another one holds.
     let child = match unsafe { fork() }.expect("fork") {
@@ -61,14 +63,14 @@ pub(crate) fn watch(check: fn() -> Outcome) -> Verdict {
         return Err(report);
     }
     let status = waitpid(child, None).expect("waitpid");
-    let failure = match status {
-        _ if kernel::has_reported_a_bug() => Failure::new(
-            "no complaint from the kernel",
-            "it reported a bug",
-            "the first line of its report below, and the lines that end in [kxolab]",
+    let failure = match (log.first_warning(), status) {
+        (Some(warning), _) => Failure::new(
+            "no warning from the kernel",
+            warning,
+            "the kernel's report below, from the first line that ends in [kxolab]",
         ),
-        WaitStatus::Exited(_, 0) => return Ok(()),
-        WaitStatus::Exited(_, 1) => return Err(report),
+        (None, WaitStatus::Exited(_, 0)) => return Ok(()),
+        (None, WaitStatus::Exited(_, 1)) => return Err(report),
         _ => Failure::new(
             "that the check runs to its end",
             format!("it ended with {status:?}"),
@@ -131,8 +133,10 @@ impl Report {
 
     fn take(&mut self, line: &str) {
         match line.split_once('\t') {
-            Some(("step", text)) if self.steps.last().is_some_and(|last| last == text) => {}
-            Some(("step", text)) => self.steps.push(text.into()),
+            Some(("step", text)) => match self.steps.last_mut() {
+                Some((last, times)) if last == text => *times += 1,
+                _ => self.steps.push((text.into(), 1)),
+            },
             Some(("expected", text)) => self.expected = text.into(),
             Some(("got", text)) => self.got = text.into(),
             Some(("advice", text)) => self.advice = text.into(),
@@ -146,7 +150,11 @@ impl fmt::Display for Report {
         let mut row = |label: &str, text: &str| writeln!(f, "    {label:<9} {text}");
         // The first step is the `insmod`, whose parameters explain the rest.
         let left_out = 1..self.steps.len().saturating_sub(STEPS_SHOWN);
-        for (index, step) in self.steps.iter().enumerate() {
+        for (index, (text, times)) in self.steps.iter().enumerate() {
+            let step = &match times {
+                1 => text.clone(),
+                _ => format!("{text}, {times} times"),
+            };
             match index {
                 0 => row("did", step)?,
                 _ if !left_out.contains(&index) => row("", step)?,

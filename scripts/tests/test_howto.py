@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-"""Follows Documentation/howto.md on a copy of the module, and the start of the tour."""
+"""Follows Documentation/howto.md on a copy of the module."""
 
 import os
 import re
@@ -22,10 +22,6 @@ class HowTo(ScriptTest):
         shown = "".join(f"{line}\n" for line in session if not line.startswith("$ "))
         printed = self.succeeds(ROOT / "scripts/vm", "bash", "-ec", "\n".join([*set_up, *commands]))
         self.assertEqual(printed[-len(shown) :], shown)
-
-    def test_the_sample_is_short_and_does_what_the_tour_shows(self) -> None:
-        self.assertLess(len((ROOT / "kxo_rs/sample.rs").read_text().splitlines()), 100)
-        self.check_session("tour.md")
 
     def test_tracing_a_move_leaves_nothing_behind(self) -> None:
         check = "! ls -d /sys/module/kxo && ! ls /sys/kernel/tracing/instances/*"

@@ -38,7 +38,7 @@ def main(arguments: list[str]) -> None:
         return
     if what == "rust-analyzer":
         rust.fetch_library_source(kernel.rust)
-        project = rust_project(kernel, [ROOT / "kxo_rs/kxo_rs.rs"])
+        project = rust_project(kernel, [ROOT / "kxo_rs/kxo_rs.rs", *ROOT.glob("my-labs/*/lab.rs")])
         (ROOT / "rust-project.json").write_text(json.dumps(project, indent=2))
         say("wrote rust-project.json")
         return

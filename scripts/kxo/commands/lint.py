@@ -8,6 +8,7 @@ from .. import setup
 from ..cargo import cargo
 from ..host import BUILD, ROOT, SetupError, read
 from ..kbuild import build_modules
+from ..labs import answers, course
 from ..packages import Package
 from ..steps import run, say
 from ..venvs import LINTERS
@@ -48,6 +49,12 @@ def main(arguments: list[str]) -> None:
     symbols = run("nm", "--undefined-only", BUILD / "clippy/kxo.ko", keep=True)
     if re.search(rb"panic_const_(div|rem)_by_zero", symbols):
         raise SetupError("the module can divide by zero: use checked_div or NonZero")
+
+    say("Clippy and rustfmt, on the labs' solutions; each lab.rs is a copy of a solution.rs")
+    solutions = [(lab, lab.solution()) for lab in course.labs()]
+    answers.build_ours(kernel, "clippy", solutions, "CLIPPY=1", rustflags="-Dwarnings")
+    copies = answers.COPIES.glob("clippy/*/lab.rs")
+    run(kernel.rust.bin / "rustfmt", "--edition=2021", "--check", *copies)
 
     say("Clippy, on the client and the tests")
     # Cargo leaves the tests that need the VM out of --all-targets unless they are named.
