@@ -3,7 +3,7 @@
 
 .NOTPARALLEL:
 .PHONY: all module run vng play test test-debug test-kernels vm-tests lint stress bench doctor prepare \
-	install uninstall dist test-arm64 test-debian gdb doc rust-analyzer clean help lab test-labs
+	install uninstall dist test-arm64 test-debian gdb doc rust-analyzer clean help lab test-labs new
 
 all: ## build kxo.ko and xo-user, for the VM's kernel or for KDIR
 	@scripts/build
@@ -78,6 +78,9 @@ gdb: ## attach gdb to the open VM, or else boot one and load the module
 
 doc rust-analyzer: ## the module's documentation, or its rust-project.json
 	@scripts/build $@
+
+new: ## make a working driver of your own, in the folder DIR
+	@scripts/launch new
 
 clean: ## delete build/ and target/; my-labs/ and the cached kernels stay
 	rm -rf build target rust-project.json

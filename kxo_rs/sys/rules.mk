@@ -12,7 +12,7 @@ kernel-crates := kernel pin_init macros bindings ffi
 
 always-$(KXO_DOC) += doc
 $(obj)/doc: FORCE
-	OBJTREE=$(abspath $(objtree)) RUST_MODFILE=doc $(RUSTDOC) \
+	+OBJTREE=$(abspath $(objtree)) RUST_MODFILE=doc $(RUSTDOC) \
 		$(filter-out -Cdebuginfo=% --remap-path-%,$(KBUILD_RUSTFLAGS)) --cfg MODULE \
 		$(filter --cfg=%,$(rustflags-y)) \
 		@$(objtree)/include/generated/rustc_cfg -Zunstable-options -Zcrate-attr=no_std \

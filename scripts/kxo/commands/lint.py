@@ -13,6 +13,7 @@ from ..packages import Package
 from ..steps import run, say
 from ..venvs import LINTERS
 from . import parser
+from .new import TEMPLATE
 
 PEERS = ("--manifest-path", "scripts/bench/engines.d/Cargo.toml")
 
@@ -55,6 +56,10 @@ def main(arguments: list[str]) -> None:
     answers.build_ours(kernel, "clippy", solutions, "CLIPPY=1", rustflags="-Dwarnings")
     copies = answers.COPIES.glob("clippy/*/lab.rs")
     run(kernel.rust.bin / "rustfmt", "--edition=2021", "--check", *copies)
+
+    say("rustfmt and Clippy, on the template")
+    run(kernel.rust.bin / "rustfmt", "--edition=2021", "--check", *TEMPLATE.glob("*.rs"))
+    build_modules(kernel, TEMPLATE, BUILD / "template", "CLIPPY=1", rustflags="-Dwarnings")
 
     say("Clippy, on the client and the tests")
     # Cargo leaves the tests that need the VM out of --all-targets unless they are named.
