@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..host import answer, environment, read
+from ..host import environment, read
 from ..steps import say
 from .machine import Machine
 
@@ -43,12 +43,8 @@ def attach(machine: Machine, project: Path, options: list[str]) -> int:
 def _symbol_files(machine: Machine, build: Path) -> Iterator[str]:
     for line in read(machine.folder / "modules").splitlines():
         name, build_id, *sections = line.split()
-        # `find` follows the links that stand for folders in a checkout with a space in its path.
         pattern = f"{name.replace('_', '[-_]')}.ko"
-        files = [
-            Path(file)
-            for file in answer("find", "-L", build, "-maxdepth", "5", "-name", pattern).splitlines()
-        ]
+        files = [file for depth in range(1, 5) for file in build.glob("*/" * depth + pattern)]
         file = next((file for file in files if bytes.fromhex(build_id) in file.read_bytes()), None)
         if file:
             pairs = zip(sections[::2], sections[1::2], strict=True)
