@@ -15,7 +15,7 @@
 //! [`attributes`], [`ioctl`] and [`params`] are the controls. [`meter`], [`metrics`], [`pipeline`]
 //! and [`trace`] measure, and [`debugfs`] shows the tables as text. [`learner`] keeps the weights of
 //! the player `rl`. [`sys`] wraps the kernel's C interfaces. For a first look at those, read
-//! `sample.rs`.
+//! `labs/06-kfifo/solution.rs`.
 
 #![deny(unsafe_code)]
 

@@ -52,7 +52,7 @@ pub(crate) fn stacks_in_the_module() -> String {
         let stack = read(task.join("stack"));
         if stack.contains("[kxolab") {
             let name = read(task.join("comm"));
-            text += &format!("    {} is asleep here:\n", name.trim());
+            text += &format!("    {} is here:\n", name.trim());
             text += &stack.replace("[<0>] ", "        ");
         }
     }

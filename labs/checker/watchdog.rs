@@ -57,7 +57,7 @@ pub(crate) fn watch(check: fn() -> Outcome) -> Verdict {
         report.expected = "that the last step ends".into();
         report.got = "it hangs".into();
         if report.advice.is_empty() {
-            report.advice = "what that step waits for, and who should wake it or unlock".into();
+            report.advice = "what that step waits for, or whether it loops for ever".into();
         }
         end(child);
         return Err(report);
