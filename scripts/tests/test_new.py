@@ -25,6 +25,8 @@ class New(ScriptTest):
         folder = self.new("blink")
         script = b"echo hello >/dev/blink; tr a-z A-Z </dev/blink\n"
         self.assertIn("HELLO", self.succeeds("make", "run", cwd=folder, stdin=script))
+        text = self.succeeds("make", "gdb", cwd=folder, stdin=b"break blink_main::store_ticks\n")
+        self.assertRegex(text, r"Breakpoint 1 at 0xffff\w+: file .*blink_main.rs")
 
         self.succeeds("make", "doc", "rust-analyzer", cwd=folder)
         page = (folder / "build/fast/doc/blink_main/struct.Shared.html").read_text()
