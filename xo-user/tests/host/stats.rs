@@ -36,6 +36,7 @@ fn the_figures_are_those_of_the_games_that_the_seed_gives() {
     assert!(
         number(&uct["search_ns"]) > 0.0 && uct["cpu"]["o"].is_u64() && uct["cpu"]["x"].is_null()
     );
+    assert_eq!(uct["move_ns"], uct["search_ns"]);
     assert_eq!(report["players"]["mcts"]["searches"], 0);
 
     // Flat out there is no timer, and three tables wait for each other.

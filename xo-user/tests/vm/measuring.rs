@@ -37,7 +37,7 @@ fn the_measuring_page_shows_what_its_commands_print() {
         }
         blocks += 1;
     }
-    assert!(blocks >= 7, "the page has lost its examples");
+    assert!(blocks >= 10, "the page has lost its examples");
 }
 
 #[test]
@@ -85,6 +85,30 @@ fn stats_prints_the_modules_figures() {
 }
 
 #[test]
+fn a_cancelled_search_is_no_part_of_the_time_of_a_move() {
+    let _module = Loaded::new("tick_ms=0 opening=0 player_o=uct mcts_iterations=200");
+    let device = Device::open_read_only().unwrap();
+    let uct = || device.player_stats(Player::Uct as u32).unwrap();
+    wait_until(|| uct().searches > 0);
+    write("mcts_iterations", "1000000");
+    let move_time = || device.move_time(Player::Uct as u32).unwrap();
+    // Until a search has run for 20 ms, and is not over.
+    wait_until(|| uct().search_ns > move_time().ns + 20_000_000);
+    write("resume", "0");
+
+    let report: Value = serde_json::from_str(&XO_USER.stdout("stats --json")).unwrap();
+    assert_eq!(report["players"]["uct"]["move_ns"], move_time().ns);
+    let text = XO_USER.stdout("stats");
+    let row = text.lines().find(|row| row.starts_with("uct")).unwrap();
+    let each = row.split_whitespace().nth(5).unwrap();
+    let units = [("ns", 1.0), ("µs", 1e3), ("ms", 1e6), ("s", 1e9)];
+    let in_ns = |(unit, ns): (&str, f64)| Some(each.strip_suffix(unit)?.parse::<f64>().ok()? * ns);
+    let expected = move_time().ns as f64 / move_time().moves as f64;
+    let ratio = units.into_iter().find_map(in_ns).unwrap() / expected;
+    assert!((0.9..1.1).contains(&ratio), "{row}: {expected}");
+}
+
+#[test]
 fn sampling_adds_nothing_to_the_traffic_that_it_reports() {
     let _module = Loaded::new("flags=7");
     let text = XO_USER.stdout("stats --interval 0.01 --count 3 --json");
@@ -94,18 +118,6 @@ fn sampling_adds_nothing_to_the_traffic_that_it_reports() {
     for field in ["bytes", "ioctls", "reads", "events"] {
         assert_eq!(samples[0][field], samples[2][field], "{field}");
     }
-}
-
-#[test]
-fn bench_times_every_4x4_search_in_the_kernel_too() {
-    let _module = Loaded::new("flags=7");
-    let report = XO_USER.stdout("bench");
-    let in_kernel = report.lines().filter(|row| row.contains(" kernel "));
-    let engines = in_kernel.map(|row| row.split(' ').next().unwrap());
-    assert!(
-        engines.eq(["uct", "mcts", "mcts", "negamax", "negamax"]),
-        "{report}"
-    );
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use kxo_core::engine::Player;
 use kxo_core::referee::histogram::{self, bucket_of, BUCKETS};
-use kxo_core::uapi::{Delays, Event, Latency, PlayerStats, Traffic};
+use kxo_core::uapi::{Delays, Event, Latency, MoveTime, PlayerStats, Traffic};
 
 use super::{Report, Subject};
 use crate::record::player_numbers;
@@ -81,6 +81,16 @@ impl Client {
             ..costs.unwrap_or(results)
         })
     }
+
+    fn move_time(&self, stats: &PlayerStats) -> MoveTime {
+        let player = Player::from_number(stats.player);
+        MoveTime {
+            player: stats.player,
+            reserved: 0,
+            moves: stats.searches,
+            ns: player.map_or(0, |player| self.session.ais.move_ns(player)),
+        }
+    }
 }
 
 impl Subject for Client {
@@ -103,8 +113,10 @@ impl Subject for Client {
         let players = player_numbers()
             .into_iter()
             .map(|number| self.player_stats(number));
+        let players = players.collect::<Result<Vec<_>>>()?;
         Ok(Report {
-            players: players.collect::<Result<_>>()?,
+            move_times: players.iter().map(|stats| self.move_time(stats)).collect(),
+            players,
             latency: Latency {
                 timer: self.timer.summary(),
                 queue: self.queue.summary(),

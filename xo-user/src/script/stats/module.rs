@@ -5,7 +5,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use kxo_core::uapi::{Latency, PlayerStats, Traffic};
+use kxo_core::uapi::{Latency, MoveTime, PlayerStats, Traffic};
 use kxo_device::Device;
 use kxo_terminal::event_loop::Wake;
 
@@ -39,13 +39,16 @@ impl Subject for Module {
         let device = Device::open_read_only()?;
         // First, so that it leaves out the other calls of this sample.
         let mut traffic = device.traffic()?;
-        let numbers = player_numbers().into_iter();
-        let players = numbers.map(|player| device.player_stats(player.into()));
-        let players = players.collect::<Result<Vec<_>, _>>()?;
+        let (mut players, mut move_times) = (Vec::new(), Vec::new());
+        for number in player_numbers() {
+            players.push(device.player_stats(number.into())?);
+            move_times.push(device.move_time(number.into())?);
+        }
         let latency = device.latency()?;
         self.leave_out_earlier_samples(&mut traffic, players.len());
         Ok(Report {
             players,
+            move_times,
             latency,
             traffic,
         })
@@ -60,10 +63,10 @@ impl Module {
             self.samples = 0;
         }
         self.ioctls_seen = traffic.ioctls;
-        // A player's record is copied in and out.
-        let bytes =
-            size_of::<Traffic>() + 2 * players * size_of::<PlayerStats>() + size_of::<Latency>();
-        let ioctls = players + 2;
+        // A player's two records are copied in and out.
+        let player_bytes = 2 * (size_of::<PlayerStats>() + size_of::<MoveTime>());
+        let bytes = size_of::<Traffic>() + players * player_bytes + size_of::<Latency>();
+        let ioctls = 2 * players + 2;
         traffic.bytes = traffic.bytes.saturating_sub(self.samples * bytes as u64);
         traffic.ioctls = traffic.ioctls.saturating_sub(self.samples * ioctls as u64);
         self.samples += 1;

@@ -5,13 +5,15 @@
 use std::io::{self, Write};
 
 use kxo_core::referee::load::ShowLoad;
-use kxo_core::uapi::{Delays, Latency, PlayerStats, Traffic};
+use kxo_core::uapi::{Delays, Latency, MoveTime, PlayerStats, Traffic};
 use serde_json::{json, Map, Value};
 
 use crate::record::{duration, player_name};
 
 pub struct Report {
     pub players: Vec<PlayerStats>,
+    /// In the order of `players`.
+    pub move_times: Vec<MoveTime>,
     pub latency: Latency,
     pub traffic: Traffic,
 }
@@ -39,7 +41,7 @@ impl Report {
             out,
             "player    games    wins searches CPU time   each    1 min    5 min   15 min CPU"
         )?;
-        for stats in &self.players {
+        for (stats, move_time) in self.players.iter().zip(&self.move_times) {
             let PlayerStats {
                 games,
                 wins,
@@ -48,7 +50,7 @@ impl Report {
                 ..
             } = *stats;
             let total = time(Some(search_ns).filter(|&ns| ns > 0));
-            let each = time(search_ns.checked_div(searches));
+            let each = time(move_time.ns.checked_div(move_time.moves));
             let [o, x] = cpus(stats).map(|cpu| cpu.map_or("-".to_owned(), |cpu| cpu.to_string()));
             let (name, load) = (player_name(stats.player as u8), ShowLoad(stats.load));
             writeln!(
@@ -81,18 +83,23 @@ impl Report {
     }
 
     pub fn to_json(&self) -> Value {
-        let players = self.players.iter().map(|stats| {
-            let [o, x] = cpus(stats);
-            let figures = json!({
-                "games": stats.games,
-                "wins": stats.wins,
-                "searches": stats.searches,
-                "search_ns": stats.search_ns,
-                "load": stats.load.map(|millionths| f64::from(millionths) / 1e6),
-                "cpu": {"o": o, "x": x},
+        let players = self
+            .players
+            .iter()
+            .zip(&self.move_times)
+            .map(|(stats, move_time)| {
+                let [o, x] = cpus(stats);
+                let figures = json!({
+                    "games": stats.games,
+                    "wins": stats.wins,
+                    "searches": stats.searches,
+                    "search_ns": stats.search_ns,
+                    "move_ns": move_time.ns,
+                    "load": stats.load.map(|millionths| f64::from(millionths) / 1e6),
+                    "cpu": {"o": o, "x": x},
+                });
+                (player_name(stats.player as u8), figures)
             });
-            (player_name(stats.player as u8), figures)
-        });
         let latency = self.delays().map(|(name, delays)| {
             let Delays { count, median_ns, p99_ns, worst_ns } = delays;
             (name, json!({"count": count, "median_ns": median_ns, "p99_ns": p99_ns, "worst_ns": worst_ns}))
