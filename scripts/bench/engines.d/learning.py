@@ -28,10 +28,6 @@ play() {
     echo 0 >$sysfs/resume
     sleep 1
 }
-kernel_kib() {
-    echo 1 >/proc/sys/vm/stat_refresh
-    awk '/^(SUnreclaim|VmallocUsed):/ { sum += $2 } END { print sum }' /proc/meminfo
-}
 """
 
 
@@ -101,18 +97,14 @@ def kernel() -> None:
             row(str(goal), f"{played:,}", where, f"{rate:.2f}%", f"{points:.1%}")
 
 
-def memory() -> None:
-    """How the kernel's memory changes over a million games."""
-    before, after, games = in_vm(
-        "start tables=8; play 1000; kernel_kib; play 1000000; kernel_kib;"
-        "cat $sysfs/games; xo-user rl save million"
-    )
+def tables() -> None:
+    """What the module learns from a million games, when several end at once."""
+    [games] = in_vm("start tables=8; play 1000000; cat $sysfs/games; xo-user rl save million")
     [rate] = errors("rl", 3, "million")
-    print(f"Over {games:,} games on 8 tables, the kernel's slab and vmalloc memory changed")
-    print(f"by {after - before:+} KiB. `rl` then threw away {rate:.2f}% of results with goal 3.")
+    print(f"After {games:,} games on 8 tables, `rl` threw away {rate:.2f}% of results with goal 3.")
 
 
-PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (curve, kernel, memory)}
+PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (curve, kernel, tables)}
 
 
 def main() -> None:

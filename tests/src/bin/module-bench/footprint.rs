@@ -41,12 +41,18 @@ fn memory() {
     drop(files);
 
     let device = open();
-    let (before, games) = (kernel_bytes(), device.stats().unwrap().games);
-    while device.stats().unwrap().games < games + 1_000_000 {
-        thread::sleep(Duration::from_millis(200));
-    }
+    let play = |games: u64| {
+        let total = device.stats().unwrap().games + games;
+        while device.stats().unwrap().games < total {
+            thread::sleep(Duration::from_millis(200));
+        }
+    };
+    let before = kernel_bytes();
+    play(900_000);
+    set("player_x", "rl");
+    play(100_000);
     row(
-        "growth over a million games",
+        "growth over a million games, the last tenth with `rl`",
         format!("{} KiB", (kernel_bytes() - before) / 1024),
     );
 }
