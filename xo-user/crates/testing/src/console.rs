@@ -4,6 +4,7 @@
 //!
 //! Bash runs each `$ ` line of a block in one temporary folder. It must succeed and print the lines
 //! that follow it, where `...` stands for any text, or alone on a line for any number of lines.
+//! As in bash, a backslash continues a command on the next line.
 
 use std::ffi::OsStr;
 use std::process::{Command, Stdio};
@@ -63,7 +64,7 @@ fn run_and_compare(block: &str, path: &OsStr, matches: fn(&str, &str) -> bool) {
     let folder = tempfile::tempdir().unwrap();
     let steps = block.strip_prefix("$ ").expect("a block starts with `$ `");
     for step in steps.split("\n$ ") {
-        let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
+        let (command, expected) = split_step(step);
         let output = Command::new("timeout")
             .args(["300", "bash", "-c", &format!("exec 2>&1; {command}")])
             .env("PATH", path)
@@ -77,6 +78,15 @@ fn run_and_compare(block: &str, path: &OsStr, matches: fn(&str, &str) -> bool) {
             "$ {command}\n{printed}{}, but the manual has:\n{expected}",
             output.status
         );
+    }
+}
+
+/// A step's command and its output.
+fn split_step(step: &str) -> (&str, &str) {
+    let mut line_ends = step.match_indices('\n').map(|(at, _)| at);
+    match line_ends.find(|&at| !step[..at].ends_with('\\')) {
+        Some(at) => (&step[..at], &step[at + 1..]),
+        None => (step, ""),
     }
 }
 
