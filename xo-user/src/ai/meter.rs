@@ -34,16 +34,20 @@ impl Meter {
     /// Runs part of a search, and charges its CPU time to the player. Time for which this thread
     /// was preempted does not count.
     pub fn charge<T>(&mut self, request: &Request, work: impl FnOnce() -> T) -> T {
-        let (side, began) = (request.position.to_move().index(), self.now());
+        let side = request.position.to_move().index();
         let charged_ns = self.entry(request.player).0.search_ns;
-        let result = self.charge_player(request.player, work);
+        // The clock runs inside, or the time that measuring takes would look like preemption.
+        let (result, elapsed) = self.charge_player(request.player, || {
+            let began = Instant::now();
+            (work(), began.elapsed())
+        });
         let cpu = sched_getcpu().map_or(PlayerStats::NO_CPU, |cpu| cpu as u32);
 
         let (stats, _) = self.entry(request.player);
         stats.cpu[side] = cpu;
         let cpu_ns = stats.search_ns - charged_ns;
         self.sides[side].cpu_ns += cpu_ns;
-        self.sides[side].clock_ns += self.now() - began;
+        self.sides[side].clock_ns += elapsed.as_nanos() as u64;
         self.sides[side].cpu = cpu;
         result
     }
@@ -136,5 +140,8 @@ mod tests {
             [true, false]
         );
         assert_eq!(meter.read(Player::Mcts), None);
+        let side = meter.side(Side::X);
+        assert_eq!(side.cpu_ns, stats.search_ns);
+        assert!(Duration::from_nanos(side.clock_ns) >= 100 * WORK);
     }
 }

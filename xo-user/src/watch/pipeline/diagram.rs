@@ -116,10 +116,10 @@ fn render_wide_box(stage: &Stage, area: Rect, buffer: &mut Buffer) {
     let figures = [
         Some(&stage.rate),
         count,
-        Some(&stage.cpu),
         Some(&stage.delay),
+        Some(&stage.cpu),
     ];
-    let columns = Layout::horizontal([Constraint::Fill(1); 4]).areas::<4>(inner);
+    let columns = Layout::horizontal([4, 6, 5, 3].map(Constraint::Fill)).areas::<4>(inner);
     for (figure, column) in figures.into_iter().zip(columns) {
         let line = figure.map(words).unwrap_or_default();
         match column.right() == inner.right() {
