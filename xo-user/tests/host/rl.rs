@@ -14,6 +14,9 @@ use serde_json::Value;
 use crate::folder::{finish, press_ctrl_c, Folder};
 use crate::XO_USER;
 
+/// It takes minutes, but ends, so a test that fails leaves no process behind for ever.
+const LONG_TRAINING: &str = "rl train --games 50000000 w";
+
 fn succeed(folder: &Folder, command: &str) -> String {
     let run = folder.run(&[], command);
     assert_eq!(run.status, Some(0), "{command}: {}", run.stderr);
@@ -40,7 +43,7 @@ fn training_in_two_runs_is_training_in_one() {
 #[test]
 fn ctrl_c_keeps_what_was_learnt() {
     let folder = Folder::new();
-    let child = folder.start(&[], "rl train --games 1000000000000 w");
+    let child = folder.start(&[], LONG_TRAINING);
     wait_until(|| folder.path().join("w").exists());
     press_ctrl_c(&child);
     let run = finish(child);
@@ -64,7 +67,7 @@ fn wait_for_a_checkpoint(folder: &Folder) {
 #[test]
 fn a_kill_keeps_the_last_checkpoint() {
     let folder = Folder::new();
-    let mut child = folder.start(&[], "rl train --games 1000000000000 w");
+    let mut child = folder.start(&[], LONG_TRAINING);
     wait_for_a_checkpoint(&folder);
     child.kill().unwrap();
     child.wait().unwrap();
@@ -92,7 +95,7 @@ fn a_disk_that_fills_up_ends_the_training_and_keeps_the_last_checkpoint() {
 #[test]
 fn a_second_trainer_waits_and_both_are_kept() {
     let folder = Folder::new();
-    let first = folder.start(&[], "rl train --games 1000000000000 w");
+    let first = folder.start(&[], LONG_TRAINING);
     wait_for_a_checkpoint(&folder);
     let mut second = folder.start(&[], "rl train --goal 4 --games 7 w");
     let (mut stderr, mut notice) = (BufReader::new(second.stderr.take().unwrap()), String::new());
