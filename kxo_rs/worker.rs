@@ -4,6 +4,9 @@
 //!
 //! Each side has its own jobs, workers, arenas and workqueue, so a slow side holds nothing that the
 //! other needs.
+//!
+//! A side starts with one worker. Quick searches need no more: further workers would only compete
+//! for the lock. A search that turns out to be long starts another worker for the jobs behind it.
 
 use kernel::prelude::*;
 use kernel::sync::Arc;
@@ -22,8 +25,8 @@ use crate::sys::memory::Account;
 /// can only act between two work items.
 const TIME_BUDGET_NS: u64 = 10_000_000;
 
-/// A long search locks the state after this much CPU time, to see whether it is still wanted. The
-/// rarer that is, the less likely its thread is to be preempted while others wait for the lock.
+/// A search locks the state after its first slice, and then each time that it has used this much CPU
+/// time. The rarer that is, the less likely its thread is to be preempted while it holds the lock.
 const CHECK_INTERVAL_NS: u64 = 2_000_000;
 
 /// What one side has for its searches, and is not using at the moment.
@@ -33,6 +36,8 @@ pub(crate) struct Workers {
     /// Longest idle first. There is one more worker than there are arenas, so that a worker never
     /// has to queue itself. The kernel would keep it on its old CPUs, whatever `cpumask` says.
     idle: KVec<Pin<KBox<Worker>>>,
+    /// How many arenas the side has in all.
+    count: usize,
 }
 
 /// The work item. Its box has one owner at a time: the idle list, a workqueue, or its own `run`.
@@ -58,7 +63,16 @@ impl Workers {
         for _ in 0..count {
             free_arenas.push(Arena::new(Account::Kernel)?, GFP_KERNEL)?;
         }
-        Ok(Self { free_arenas, idle })
+        Ok(Self {
+            free_arenas,
+            idle,
+            count,
+        })
+    }
+
+    /// How many workers are queued or running.
+    pub(crate) fn busy(&self) -> usize {
+        self.count - self.free_arenas.len()
     }
 
     /// How many more searches the side could start.
@@ -83,11 +97,16 @@ impl Workers {
 pub(crate) fn queue_job(kxo: &Arc<Kxo>, state: &mut State, job: Job) {
     let side = job.side();
     state.jobs[side.index()].push(job, state.now);
-    start_worker(kxo, state, side);
+    if state.workers[side.index()].busy() == 0 {
+        start_worker(kxo, state, side);
+    }
 }
 
-/// Puts a worker on the side's workqueue. If all are busy, one of them will get to the job.
+/// Puts a worker on the side's workqueue, if a job waits and an arena is free.
 fn start_worker(kxo: &Arc<Kxo>, state: &mut State, side: Side) {
+    if state.jobs[side.index()].len() == 0 {
+        return;
+    }
     if let Some((mut worker, arena)) = state.workers[side.index()].take() {
         *worker.as_mut().project().assignment = Some((kxo.clone(), side, arena));
         kxo.search_queues[side.index()].enqueue(worker);
@@ -130,9 +149,7 @@ impl WorkItem for Worker {
         kxo.change(|state| {
             state.workers[side.index()].put_back(this, arena);
             // The time may have run out, or a job may have come since this worker last looked.
-            if state.jobs[side.index()].len() > 0 {
-                start_worker(&kxo, state, side);
-            }
+            start_worker(&kxo, state, side);
         });
     }
 }
@@ -154,6 +171,7 @@ fn search(kxo: &Arc<Kxo>, job: &Job, arena: &mut Arena, meter: &mut Meter<'_>) -
     meter.start();
     let policy = kxo.learner.policy(job);
     let mut search = Search::with_weights(&job.request, arena.lend(), &kxo.learner, policy)?;
+    let mut check_after_ns = 0;
     loop {
         // One slice, which is a fraction of a millisecond.
         let cell = search.step();
@@ -163,9 +181,11 @@ fn search(kxo: &Arc<Kxo>, job: &Job, arena: &mut Arena, meter: &mut Meter<'_>) -
         if cell.is_some() {
             return cell;
         }
-        if unchecked_ns >= CHECK_INTERVAL_NS {
+        if unchecked_ns >= check_after_ns {
+            check_after_ns = CHECK_INTERVAL_NS;
             let wanted = kxo.change(|state| {
                 meter.charge(state, job);
+                start_worker(kxo, state, job.side());
                 state.referee.wants(job)
             });
             if !wanted {
