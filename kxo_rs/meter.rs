@@ -19,23 +19,21 @@ pub(crate) struct Meter<'a> {
     started_at: u64,
     charged_to: u64,
     latest: u64,
-    /// When the last two of those were taken, by a clock that runs on while the worker is preempted.
+    /// When `charged_to` was read, by a clock that runs on while the worker is preempted.
     charged_at: Instant<Monotonic>,
-    latest_at: Instant<Monotonic>,
     nodes: u64,
 }
 
 impl<'a> Meter<'a> {
     pub(crate) fn new(metrics: &'a Metrics) -> Self {
-        let now = Instant::now();
+        let clock = CpuClock::new();
         Self {
             metrics,
-            clock: CpuClock::new(),
+            charged_at: clock.read_at(),
+            clock,
             started_at: 0,
             charged_to: 0,
             latest: 0,
-            charged_at: now,
-            latest_at: now,
             nodes: 0,
         }
     }
@@ -44,14 +42,12 @@ impl<'a> Meter<'a> {
     pub(crate) fn start(&mut self) {
         let now = self.clock.now();
         (self.started_at, self.charged_to, self.latest) = (now, now, now);
-        self.charged_at = Instant::now();
-        self.latest_at = self.charged_at;
+        self.charged_at = self.clock.read_at();
         self.nodes = 0;
     }
 
     /// The search has visited `nodes` so far. Returns its CPU time that is yet to be charged.
     pub(crate) fn lap(&mut self, nodes: u64) -> u64 {
-        self.latest_at = Instant::now();
         self.latest = self.clock.now();
         self.nodes = nodes;
         self.latest - self.charged_to
@@ -61,8 +57,8 @@ impl<'a> Meter<'a> {
     /// goes, so that the load rises while it runs.
     pub(crate) fn charge(&mut self, state: &mut State, job: &Job) {
         let busy_ns = self.latest - self.charged_to;
-        let elapsed = self.latest_at - self.charged_at;
-        (self.charged_to, self.charged_at) = (self.latest, self.latest_at);
+        let elapsed = self.clock.read_at() - self.charged_at;
+        (self.charged_to, self.charged_at) = (self.latest, self.clock.read_at());
         let cpu = CpuId::current().as_u32();
         state.referee.charge(job, busy_ns, state.now);
         state.referee.note_cpu(job, cpu);

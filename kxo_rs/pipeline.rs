@@ -43,7 +43,7 @@ fn side_figures(kxo: &Kxo, state: &State, side: Side) -> SideFigures {
     SideFigures {
         oldest_ns: queued_at.min().map_or(0, |time| kxo.now() - time),
         waiting: waiting_jobs(state, side).count() as u32,
-        busy: (workers - state.workers[side.index()].free()) as u32,
+        busy: state.workers[side.index()].busy() as u32,
         workers: workers as u32,
         ..state.search_totals[side.index()]
     }

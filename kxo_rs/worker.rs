@@ -75,11 +75,6 @@ impl Workers {
         self.count - self.free_arenas.len()
     }
 
-    /// How many more searches the side could start.
-    pub(crate) fn free(&self) -> usize {
-        self.free_arenas.len()
-    }
-
     /// A worker and an arena, unless all of the arenas are in use.
     fn take(&mut self) -> Option<(Pin<KBox<Worker>>, Arena)> {
         let arena = self.free_arenas.pop()?;

@@ -32,20 +32,24 @@ pub(crate) struct CpuClock {
     synced_at: Instant<Monotonic>,
     /// The thread's context switches up to then.
     switches: c_ulong,
-    /// The last reading.
+    /// The last reading, and when it was taken.
     latest_ns: u64,
+    latest_at: Instant<Monotonic>,
     _this_thread_only: NotThreadSafe,
 }
 
 impl CpuClock {
     /// Starts a clock for the calling thread.
     pub(crate) fn new() -> Self {
+        // First, so that `now` notices a switch that comes between these lines.
+        let switches = context_switches();
+        let (runtime_ns, synced_at) = (sum_exec_runtime(), Instant::now());
         Self {
-            // First, so that `now` notices a switch that comes between these lines.
-            switches: context_switches(),
-            runtime_ns: sum_exec_runtime(),
-            synced_at: Instant::now(),
+            runtime_ns,
+            synced_at,
+            switches,
             latest_ns: 0,
+            latest_at: synced_at,
             _this_thread_only: NotThreadSafe,
         }
     }
@@ -53,13 +57,18 @@ impl CpuClock {
     /// The thread's CPU time in nanoseconds. It never goes back.
     pub(crate) fn now(&mut self) -> u64 {
         let previous_ns = self.latest_ns;
-        let mut elapsed_ns = self.synced_at.elapsed().as_nanos().unsigned_abs();
+        self.latest_at = Instant::now();
         if context_switches() != self.switches {
             *self = Self::new();
-            elapsed_ns = 0;
         }
+        let elapsed_ns = (self.latest_at - self.synced_at).as_nanos().unsigned_abs();
         // The sum may leave out the time of interrupts, which an earlier reading included.
         self.latest_ns = previous_ns.max(self.runtime_ns + elapsed_ns);
         self.latest_ns
+    }
+
+    /// When [`now`](Self::now) was last called, by the ordinary clock.
+    pub(crate) fn read_at(&self) -> Instant<Monotonic> {
+        self.latest_at
     }
 }

@@ -3,7 +3,7 @@
 
 scripts/bench/module, engines and learning print one table, or the PARTs of it that you name:
 
-  module    throughput, searches, footprint
+  module    throughput, searches, sharing, footprint
   engines   errors, uct, match, solve
   learning  curve, kernel, memory
 
