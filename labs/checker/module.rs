@@ -70,6 +70,7 @@ pub(crate) fn unload() -> Outcome {
 
 pub(crate) fn unload_if_loaded() -> Outcome {
     if is_loaded() {
+        step("the whole check, which then unloads the module");
         unload()?;
     }
     Ok(())

@@ -16,7 +16,9 @@ def main(arguments: list[str]) -> int:
     _, options = parser("scripts/gdb", __doc__).parse_known_args(arguments)
     if machine := Machine.find(ROOT):
         setup.prepare(setup.Needs(cargo=False, packages=(packages.GDB,)))
-        say(f"attaching to the open VM; {SUGGESTION}")
+        # A lab's VM has another module.
+        has_kxo = machine.variables.get("KXO_KO", "").endswith("/kxo.ko")
+        say("attaching to the open VM" + f"; {SUGGESTION}" * has_kxo)
         return debugger.attach(machine, ROOT, options)
 
     kernel = setup.prepare_small(

@@ -20,7 +20,7 @@ from .course import Lab
 # The checker's exit statuses. With the last, the kernel is unfit for another module.
 PASSED, FAILED, FAILED_BADLY = 0, 1, 2
 # The checker finds most hangs itself, much sooner. This is for a kernel in which it can't run.
-SECONDS = {"fast": 45, "debug": 240}
+SECONDS = {"fast": 35, "debug": 240}
 REPORT_LINES = 50
 # kmemleak ignores objects younger than five seconds, and reports one at its second sighting.
 FIND_LEAKS = "sleep 6; cd /sys/kernel/debug; echo scan >kmemleak; echo scan >kmemleak; cat kmemleak"
@@ -62,7 +62,8 @@ class Judge(contextlib.ExitStack):
         running = [line.removeprefix("running ") for line in lines if line.startswith("running ")]
         text = demangled("".join(f"{line}\n" for line in lines if not line.startswith("running ")))
         if result.status in (TIMED_OUT, VM_FAILED):
-            text += f"FAILED  {running[-1] if running else 'the first check'}\n"
+            name = running[-1] if running else "the first check"
+            text += "After that:\n" if f"FAILED  {name}" in text else f"FAILED  {name}\n"
             text += _stopped(result.status, self._seconds)
         elif result.status not in (PASSED, FAILED, FAILED_BADLY):
             raise SetupError(f"the checker ended with status {result.status}:\n{text}")
@@ -93,7 +94,7 @@ def _stopped(status: int, seconds: int) -> str:
         advice = "a spinlock that is taken twice, or a loop in an interrupt"
     else:
         got = "the kernel crashed"
-        advice = "its report below: a panic names its line in lab.rs"
+        advice = "its report below: the line that a panic names, or else the backtrace"
     return f"    expected  that the kernel runs on\n    got       {got}\n    look at   {advice}\n"
 
 
