@@ -193,6 +193,7 @@ fn search(kxo: &Arc<Kxo>, job: &Job, arena: &mut Arena, meter: &mut Meter<'_>) -
 /// Gives the move to the referee, which plays it and sends its event to the readers.
 #[inline(never)] // It is a good place for a debugger's breakpoint.
 fn hand_in(state: &mut State, job: Job, cell: Cell, cpu_ns: u64) {
-    let (now, readers) = (state.now, &mut state.readers);
-    state.referee.finish(job, cell, cpu_ns, now, readers);
+    state
+        .referee
+        .finish(job, cell, cpu_ns, state.now, &mut state.readers);
 }

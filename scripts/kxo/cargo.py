@@ -34,20 +34,19 @@ def cargo(
         "RUSTC_WRAPPER": "",
         "CARGO_ENCODED_RUSTFLAGS": "\x1f".join(target.rustflags if target else ()),
         "CARGO_TARGET_DIR": TARGET,
+        "CARGO_BUILD_TARGET": target.triple if target else _host_triple(),
     }
-    if target:
-        settings["CARGO_BUILD_TARGET"] = target.triple
-        if not (compiler.sysroot / "lib/rustlib" / target.triple).is_dir():
-            # The standard library is built from the source that the kernel needs anyway.
-            arguments = ("-Zbuild-std", *arguments)
-            settings["RUSTC_BOOTSTRAP"] = "1"
-            settings["__CARGO_TESTS_ONLY_SRC_ROOT"] = compiler.library_source() or ""
+    if target and not (compiler.sysroot / "lib/rustlib" / target.triple).is_dir():
+        # The standard library is built from the source that the kernel needs anyway.
+        arguments = ("-Zbuild-std", *arguments)
+        settings["RUSTC_BOOTSTRAP"] = "1"
+        settings["__CARGO_TESTS_ONLY_SRC_ROOT"] = compiler.library_source() or ""
     made = environment(compiler.bin, **(settings | variables))
     return run(compiler.bin / "cargo", command, *arguments, env=made, cwd=ROOT, keep=keep)
 
 
 @functools.cache
-def host_triple() -> str:
+def _host_triple() -> str:
     return str(re.findall(r"host: (\S+)", answer(rust.chosen().rustc, "-vV"))[0])
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import cargo, packages
-from .host import BUILD, PATH, ROOT, SetupError, link, search_path
+from .host import BUILD, PATH, ROOT, SetupError, distribution, link, search_path
 from .kbuild import Kernel
 from .packages import Package
 from .steps import patiently, run
@@ -22,7 +22,9 @@ MOST_SECONDS = 7200
 
 
 def packages_needed() -> tuple[Package, ...]:
-    return (packages.multilib(),)
+    """For the C example, and for the recipes of Documentation/measuring.md."""
+    perf = Package("linux-tools-generic" if distribution() == "ubuntu" else "linux-perf", *["perf"] * 3)
+    return (packages.multilib(), Package("gnuplot-nox", "gnuplot", "gnuplot-minimal", "gnuplot"), perf)
 
 
 @dataclass(frozen=True)

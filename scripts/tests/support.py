@@ -1,16 +1,59 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-"""What the tests of the scripts share."""
+"""What all tests of the scripts share."""
 
 import os
 import re
+import shutil
 import subprocess
+import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 VM = ROOT / "scripts/vm"
-PATIENCE = 600  # Seconds.
+KERNEL = Path(os.environ["KXO_FAST_KERNEL"])
+PATIENCE = 300  # Seconds.
+
+
+def python(code, checkout=ROOT):
+    """The command that runs some code with the scripts' package at hand, as scripts/main.py would."""
+    start = f"import sys; sys.path[:0] = [{str(checkout / 'scripts')!r}]; from kxo.host import *"
+    body = "".join(f"    {line}\n" for line in code.splitlines())
+    return sys.executable, "-Bc", f"{start}\ntry:\n{body}except SetupError as e: sys.exit(str(e))"
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def copy_checkout(folder):
+    """The files keep their dates, so Cargo has nothing to build again."""
+    folder.mkdir(exist_ok=True)
+    for name in ("kxo_rs", "labs", "scripts", "tests", "xo-user"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in ("Cargo.lock", "Cargo.toml", "Kbuild", "Makefile"):
+        shutil.copy2(ROOT / name, folder)
+    return folder
+
+
+def blocks(markdown):
+    """The kind and the text of each block of code."""
+    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```$", markdown)
+
+
+def as_pattern(line):
+    """In what the manual quotes, `...` stands for any text."""
+    return ".*".join(map(re.escape, line.split("...")))
+
+
+def side(diff, without):
+    """A diff's lines as they were (without "+"), or as they become (without "-")."""
+    return "".join(line[1:] for line in diff.splitlines(True) if not line.startswith(without))
 
 
 class ScriptTest(unittest.TestCase):
@@ -41,6 +84,7 @@ class ScriptTest(unittest.TestCase):
     def fails(self, *command, saying, **options):
         status, text = self.run_command(*command, **options)
         self.assertNotEqual(status, 0, text)
+        self.assertNotIn("Traceback (most recent", text)
         for words in saying:
             self.assertIn(words, text)
         return text
@@ -52,44 +96,5 @@ class ScriptTest(unittest.TestCase):
         path.chmod(0o755 if executable else 0o644)
         return path
 
-
-RUSTC = "rustc 1.87.7 (abcdef012 2025-05-09)"
-HEALTHY = {
-    "MODULES": "y",
-    "RUST": "y",
-    "RUST_IS_AVAILABLE": "y",
-    "RUSTC_VERSION_TEXT": f'"{RUSTC}"',
-    "BINDGEN_VERSION_TEXT": '"bindgen 0.72.9"',
-}
-METADATA = ("libkernel.rmeta", "libcore.rmeta", "libmacros.so")
-
-
-class MadeUpKernel(ScriptTest):
-    def tool(self, name, says, folder="bin"):
-        return self.write(f"{folder}/{name}", f"#!/bin/sh\necho '{says}'\n", executable=True)
-
-    def kernel(self, release="7.3.1", version=None, metadata=METADATA, **options):
-        """Makes a kernel tree and its tools; returns the variables that point to them."""
-        config = (
-            f"CONFIG_{name}={value}\n" for name, value in (HEALTHY | options).items() if value
-        )
-        self.write("kernel/.config", "".join(config))
-        self.write("kernel/include/config/kernel.release", release)
-        numbers = re.findall(r"\d+", version or release)
-        defines = zip(("MAJOR", "PATCHLEVEL", "SUBLEVEL"), numbers, strict=False)
-        header = "".join(f"#define LINUX_VERSION_{name} {number}\n" for name, number in defines)
-        self.write("kernel/include/generated/uapi/linux/version.h", header)
-        for name in ("Makefile", "Module.symvers", *(f"rust/{name}" for name in metadata)):
-            self.write(f"kernel/{name}", "")
-        self.tool("rustc", RUSTC)
-        self.tool("bindgen", "bindgen 0.72.9")
-        self.tool("uname", "7.3.1")
-        return {
-            "KDIR": self.tmp / "kernel",
-            "PATH": f"{self.tmp}/bin:{os.environ['PATH']}",
-            "KXO_CACHE": self.tmp / "cache",
-            "KXO_SYSFS": self.tmp / "sys",
-            "KXO_SYSTEM": self.tmp / "system",
-            "RUST_LIB_SRC": self.write("library/core/src/lib.rs", "").parents[2],
-            "RUSTUP_HOME": self.tmp / "rustup",
-        }
+    def program(self, name, script, folder="system/usr/bin"):
+        return self.write(f"{folder}/{name}", f"#!/bin/sh\n{script}\n", executable=True)

@@ -1,7 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
 """Runs a command as a user at a terminal would."""
 
+import contextlib
 import fcntl
 import os
+import re
 import select
 import struct
 import subprocess
@@ -10,27 +13,29 @@ import time
 
 from support import PATIENCE, ROOT
 
+PROMPT = r"kxo-vm:\S*# "
 
-class Terminal:
+
+class Terminal(contextlib.AbstractContextManager):
     """A command on a pseudo-terminal of its own."""
 
-    def __init__(self, test, *command, **variables):
+    def __init__(self, *command, cwd=ROOT, **variables):
         self.master, self.slave = os.openpty()
         self.settings = termios.tcgetattr(self.slave)
-        self.resize(30, 100)
-        self.seen = b""
+        self.resize(30, 200)
+        # One character for each byte. `expect` has got past the first `matched` of them.
+        self.seen, self.matched = "", 0
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.slave)
         environment = (
             os.environ | {"TERM": "xterm"} | {name: str(value) for name, value in variables.items()}
         )
         self.process = subprocess.Popen(
-            ["setsid", "-c", *command], cwd=ROOT, env=environment, **streams
+            ["setsid", "-c", *command], cwd=cwd, env=environment, **streams
         )
-        test.addCleanup(self.close)
 
-    def close(self):
-        self.process.kill()
-        self.process.wait()
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.read_until(lambda: self.process.poll() is not None)
         os.close(self.master)
         os.close(self.slave)
 
@@ -38,20 +43,31 @@ class Terminal:
         fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
 
     def type(self, keys):
-        os.write(self.master, keys)
+        os.write(self.master, keys.encode("latin-1"))
 
     def read_until(self, done):
         deadline = time.monotonic() + PATIENCE
         while not done():
             ended = self.process.poll() is not None
             if select.select([self.master], [], [], 0.05)[0]:
-                self.seen += os.read(self.master, 65536)
+                self.seen += os.read(self.master, 65536).decode("latin-1")
             else:
                 assert not ended or done(), self.seen
             assert time.monotonic() < deadline, self.seen
 
-    def expect(self, text):
-        self.read_until(lambda: text in self.seen)
+    def expect(self, pattern):
+        """Waits for a match after the previous one, and returns all that came up to its end."""
+        regex, start = re.compile(pattern), self.matched
+        self.read_until(lambda: regex.search(self.seen, start))
+        self.matched = regex.search(self.seen, start).end()
+        return self.seen[start : self.matched]
+
+    def enter(self, line):
+        """Types a line at the VM's next prompt, and waits until the shell has taken it."""
+        self.expect(PROMPT)
+        self.type(f"{line}\r")
+        # Readline ends bracketed paste when it hands the line on.
+        self.expect(r"\x1b\[\?2004l\r")
 
     def status(self):
         self.read_until(lambda: self.process.poll() is not None)

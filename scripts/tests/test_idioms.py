@@ -2,19 +2,13 @@
 """Documentation/from-c.md: its Rust compiles, and each mistake gives the error that it quotes."""
 
 import os
-import re
 
-from support import ROOT, ScriptTest
+from support import KERNEL, ROOT, ScriptTest, as_pattern, blocks, side
 
-PAGE = (ROOT / "Documentation/from-c.md").read_text()
-BLOCKS = re.findall(r"(?ms)^```(\w+)\n(.*?)^```$", PAGE)
+BLOCKS = blocks((ROOT / "Documentation/from-c.md").read_text())
 MODULE = "//! The page.\n#![allow(dead_code)]\n#[allow(unused)]\nmod sys;\n" + "".join(
     text for kind, text in BLOCKS if kind == "rust"
 )
-
-
-def side(diff, without):
-    return "".join(line[1:] for line in diff.splitlines(True) if not line.startswith(without))
 
 
 class Idioms(ScriptTest):
@@ -41,7 +35,7 @@ class Idioms(ScriptTest):
         self.write("Kbuild", "\n".join(kbuild))
         (self.tmp / "sys").symlink_to(ROOT / "kxo_rs/sys")
 
-        make = ("make", "-sk", f"-j{os.cpu_count()}", "-C", os.environ["KXO_FAST_KERNEL"])
+        make = ("make", "-sk", f"-j{os.cpu_count()}", "-C", KERNEL)
         _, text = self.run_command(*make, f"RUSTC={os.environ['RUSTC']}", f"M={self.tmp}", *objects)
         self.assertTrue((self.tmp / objects[0]).exists(), text)
         return [(self.tmp / f"{name}.log").read_text() for name in names]
@@ -53,4 +47,4 @@ class Idioms(ScriptTest):
         for quote, log in zip(quotes, logs, strict=True):
             with self.subTest(quote):
                 for line in quote.splitlines():
-                    self.assertRegex(log, ".*".join(map(re.escape, line.split("..."))))
+                    self.assertRegex(log, as_pattern(line))

@@ -2,11 +2,9 @@
 """`make install`, `uninstall`, `dist`, and the targets for reading the code."""
 
 import json
-import os
 import shutil
-from pathlib import Path
 
-from support import ROOT, ScriptTest
+from support import KERNEL, ROOT, ScriptTest, python
 
 
 def files_in(folder):
@@ -15,14 +13,16 @@ def files_in(folder):
 
 class Install(ScriptTest):
     def test_uninstall_removes_just_what_install_put(self):
-        kernel = Path(os.environ["KXO_FAST_KERNEL"])
-        release = (kernel / "include/config/kernel.release").read_text().strip()
+        release = (KERNEL / "include/config/kernel.release").read_text().strip()
         stage = self.write("a stage/usr/bin/bystander", "").parents[2]
-        places = (f"KDIR={kernel}", f"DESTDIR={stage}", "PREFIX=/usr")
+        # A folder on the way may be a link, which must be followed and stay one.
+        (stage / "usr/lib").mkdir()
+        (stage / "lib").symlink_to("usr/lib")
+        places = (f"KDIR={KERNEL}", f"DESTDIR={stage}", "PREFIX=/usr")
 
         self.succeeds("make", "install", *places)
         expected = {
-            f"lib/modules/{release}/extra/kxo.ko",
+            f"usr/lib/modules/{release}/extra/kxo.ko",
             "usr/bin/xo-user",
             "usr/include/kxo.h",
             "usr/lib/udev/rules.d/60-kxo.rules",
@@ -47,12 +47,13 @@ class Install(ScriptTest):
         self.succeeds("tar", "-xf", tarball, "-C", folder)
         source = folder / f"kxo-{version}"
         self.succeeds("cargo", "metadata", "--locked", "--format-version=1", cwd=source)
-        configure = """. scripts/lib/all.sh; need_kernel fast; KERNEL=$0
-            configure_kernel "$PWD"/scripts/kernel/{common,x86}.config"""
-        self.succeeds("bash", "-c", configure, self.tmp / "kernel", cwd=source)
+        configure = f"""from dataclasses import replace
+from kxo.small import *
+(small := SmallKernel("fast")).configure(replace(small.build(), tree=Path("{self.tmp}/kernel")))"""
+        self.succeeds(*python(configure, source))
         self.assertIn("CONFIG_RUST=y", (self.tmp / "kernel/.config").read_text())
         self.succeeds("scripts/build", "module", cwd=source)
-        self.addCleanup(shutil.rmtree, (source / "build/fast").resolve().parents[1])
+        self.addCleanup(shutil.rmtree, (source / "build/fast").resolve())
         self.assertIn(b"license=Dual MIT/GPL", (source / "build/kxo.ko").read_bytes())
 
         if shutil.which("dpkg-deb"):

@@ -3,21 +3,14 @@
 
 import json
 import re
-import shutil
 
-from support import ROOT, ScriptTest
-
-COPIED = ("kxo_rs", "labs", "scripts", "tests", "xo-user", "Cargo.lock", "Cargo.toml", "Makefile")
+from support import ROOT, ScriptTest, copy_checkout
 
 
 class Labs(ScriptTest):
     def setUp(self):
         super().setUp()
-        self.checkout = self.tmp / "kxo"
-        for name in COPIED:
-            self.checkout.mkdir(exist_ok=True)
-            copy = shutil.copytree if (ROOT / name).is_dir() else shutil.copy2
-            copy(ROOT / name, self.checkout / name)
+        self.checkout = copy_checkout(self.tmp / "kxo")
 
     def make(self, *words, saying=None, **options):
         if saying:

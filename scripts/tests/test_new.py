@@ -5,7 +5,7 @@ import json
 import os
 from pathlib import Path
 
-from support import ScriptTest
+from support import KERNEL, ScriptTest
 
 
 class New(ScriptTest):
@@ -36,7 +36,7 @@ class New(ScriptTest):
 
     def test_with_kdir_it_needs_no_checkout(self):
         folder = self.new("alone")
-        kernel = (f"KDIR={os.environ['KXO_FAST_KERNEL']}", f"RUSTC={os.environ['RUSTC']}")
+        kernel = (f"KDIR={KERNEL}", f"RUSTC={os.environ['RUSTC']}")
         self.succeeds("make", *kernel, "KXO=/nowhere", cwd=folder)
         self.assertIn(b"name=alone\0", (folder / "build/kdir/alone.ko").read_bytes())
         self.assertEqual([file for file in folder.rglob("sys") if file.is_symlink()], [])

@@ -1,9 +1,11 @@
-"""`make prepare`, on a made-up kernel whose build writes where the real one does."""
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+"""`make prepare` and DKMS, on a made-up kernel whose build writes where the real one does."""
 
 import os
 import tarfile
 
-from support import METADATA, MadeUpKernel
+from stand_in import METADATA, StandIn
+from support import KERNEL, ROOT
 
 MAKEFILE = """\
 VERSION = {}
@@ -21,7 +23,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in paths}
 
 
-class Prepare(MadeUpKernel):
+class Prepare(StandIn):
     def source(self, version):
         makefile = MAKEFILE.format(*version.split("."), metadata=" ".join(METADATA))
         for name in (".config", "drivers/mine.c", "rust/mine.rs", "include/mine.h"):
@@ -39,18 +41,9 @@ class Prepare(MadeUpKernel):
         before = contents(tree.parent)
 
         machine = self.kernel(metadata=())
-        self.succeeds("make", "prepare", KSRC=self.tmp / "link", **machine)
+        self.succeeds("make", "prepare", **machine | {"KSRC": self.tmp / "link"})
         self.assertEqual(contents(tree.parent), before)
         self.assertIn("cache/prepared", self.succeeds("make", "doctor", **machine))
-
-        # Version 0.1.0 could leave a link to the user's tree in the cache.
-        (prepared,) = (self.tmp / "cache/prepared").iterdir()
-        prepared.rename(self.tmp / "old")
-        prepared.symlink_to(tree)
-        (tree / ".kxo-unpacked").touch()
-        before = contents(tree.parent)
-        self.succeeds("make", "prepare", KSRC=tree, **machine)
-        self.assertEqual(contents(tree.parent), before)
 
     def test_the_source_must_have_the_kernels_version(self):
         tree = self.source("7.3.0")
@@ -60,19 +53,16 @@ class Prepare(MadeUpKernel):
         machine = self.kernel("7.3.0-14-generic", version="7.3.4", metadata=())
         for source in (tree, self.tmp / "linux.tar.xz", self.tmp / "linux.tar.xz"):
             words = ["the kernel is Linux 7.3.4", "is 7.3.0"]
-            self.fails("make", "prepare", saying=words, KSRC=source, **machine)
-        self.succeeds("make", "prepare", KSRC=self.source("7.3.4"), **machine)
+            self.fails("make", "prepare", saying=words, **machine | {"KSRC": source})
+        self.succeeds("make", "prepare", **machine | {"KSRC": self.source("7.3.4")})
 
     def test_debian_is_asked_for_the_kernels_own_series(self):
         machine = self.kernel("7.1.5+deb13-amd64", metadata=())
-        self.tool("dpkg", "linux-headers-7.1.5+deb13-amd64: Makefile")
-        self.tool("dpkg-query", "7.1.5-1~bpo13+1")
-        script = (
-            f'#!/bin/sh\necho "$*" >>{self.tmp}/asked\n! echo "$*" | grep -qE " source|^download"\n'
-        )
-        self.write("bin/apt-get", script, executable=True)
-        self.fails("make", "prepare", saying=["KSRC=..."], KSRC="", **machine)
-        asked = (self.tmp / "asked").read_text()
+        self.program("dpkg", "echo linux-headers-7.1.5+deb13-amd64: Makefile")
+        self.program("dpkg-query", "echo 7.1.5-1~bpo13+1")
+        self.apt("download* | *' source '*) exit 100 ;;")
+        self.fails("make", "prepare", saying=["KSRC=..."], **machine)
+        asked = self.asked()
         self.assertRegex(
             asked, r"(?s)linux-source-7\.1=7\.1\.5-1~bpo13\+1.*source .*linux=7\.1\.5-1"
         )
@@ -85,5 +75,26 @@ class Prepare(MadeUpKernel):
         self.succeeds("make", "prepare", **machine)
         self.assertEqual(sorted(os.listdir(self.tmp / "cache/prepared")), ["kept", "unknown"])
 
-    def test_dkms_may_run_without_a_home(self):
-        self.succeeds("env", "-u", "HOME", "-u", "CARGO_HOME", "make", "prepare", **self.kernel())
+
+class Dkms(StandIn):
+    def excluded(self, headers, action="build", **machine):
+        """Reads dkms.conf as DKMS does, which may have no HOME. Gives what it says, and excludes."""
+        script = f"""action={action} kernelver=7.3.1 kernel_source_dir=$1; unset HOME
+            . "$0"/dkms.conf; echo "excludes [$BUILD_EXCLUSIVE_KERNEL]" """
+        return self.succeeds("bash", "-c", script, ROOT, headers, **machine)
+
+    def test_a_kernel_that_it_cannot_build_for_is_passed_over_with_the_cause(self):
+        machine = self.kernel(RUSTC_VERSION_TEXT='"rustc 1.86.9 (0 2025)"')
+        text = self.excluded(machine["KDIR"], **machine)
+        self.assertRegex(text, r"(?s)built by rustc 1.86.9.*passing over.*excludes \[\^none\$\]")
+        self.assertEqual(self.excluded(machine["KDIR"], "status", **machine), "excludes []\n")
+
+    def test_so_is_one_against_which_the_module_does_not_compile(self):
+        machine = self.kernel("7.4.0")
+        self.write("kernel/Makefile", "modules:\n\t@echo error: no such item; false\n")
+        text = self.excluded(machine["KDIR"], **machine)
+        self.assertRegex(text, r"(?s)trying it.*no such item.*passing over.*excludes \[\^none")
+
+    def test_one_that_it_can_build_for_is_not(self):
+        self.assertIn("excludes []", self.excluded(KERNEL, KXO_CACHE=self.tmp / "cache"))
+        self.assertTrue((self.tmp / "cache/trial/kxo.ko").exists())

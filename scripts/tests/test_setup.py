@@ -1,138 +1,199 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-"""Fetching the kernel's source, and what a failing set-up says."""
+"""Look, ask and work, on a made-up machine."""
 
-import hashlib
 import os
 import shutil
-import tarfile
 
-from support import ROOT, ScriptTest
+from stand_in import RUSTC, StandIn
+from support import ROOT, python
+from terminal import Terminal
 
 
-class Setup(ScriptTest):
-    def library(self, code):
-        return ("bash", "-c", f'. "$0/scripts/lib/all.sh"; {code}', ROOT)
+def needing(*packages):
+    """Sets up as a user who isn't root, and whose PATH has nothing but the made-up machine's."""
+    return python(f"""import os
+from kxo import packages, setup, steps
+from kxo.packages import *
+os.geteuid = lambda: 1000
+packages.which = lambda name: next(SYSTEM.glob("usr/bin/" + name), None)
+def work():
+    with steps.step("work", "working"): pass
+setup.prepare(setup.Needs(cargo=False, packages=({", ".join(packages)},), beside=work))""")
 
-    def release(self, version):
-        """Puts a tiny Linux on the server; returns its tarball and its line of checksums."""
-        names = ("VERSION", "PATCHLEVEL", "SUBLEVEL")
-        lines = (f"{name} = {n}\n" for name, n in zip(names, version.split("."), strict=True))
-        tree = self.write(f"server/linux-{version}/Makefile", "".join(lines)).parent
-        tarball = tree.with_name(f"{tree.name}.tar.xz")
-        with tarfile.open(tarball, "w:xz") as archive:
-            archive.add(tree, tree.name)
-        return tarball, f"{hashlib.sha256(tarball.read_bytes()).hexdigest()}  {tarball.name}\n"
 
-    def places(self, **more):
-        server = (self.tmp / "server").as_uri()
-        return {"KXO_CACHE": self.tmp / "cache", "KXO_KERNEL_URL": server, "KSRC": ""} | (
-            {"KXO_LINUX": "", "RUST_LIB_SRC": ""} | more
-        )
+class Packages(StandIn):
+    def installs(self):
+        return [line for line in self.asked().splitlines() if line.startswith("install")]
 
-    @property
-    def fetch(self):
-        return self.library('need_source; source_version "$SOURCE"')
+    def test_sudo_asks_once_after_the_news_and_before_any_work(self):
+        self.program("sudo", 'printf "password: " >/dev/tty; read word </dev/tty; exec "$@"')
+        with Terminal(*needing("Package('flex')", "KMOD"), **self.machine) as terminal:
+            before = terminal.expect("password: ")
+            self.assertIn("install with apt, removing nothing: flex kmod", before)
+            self.assertNotRegex(before, r"working|\x1b\[K")
+            terminal.type("secret\r")
+            terminal.expect("working")
+            self.assertEqual(terminal.status(), 0)
+        (install,) = self.installs()
+        self.assertRegex(install, "--no-remove .*allow-downgrades=0 .* flex kmod$")
 
-    def test_the_newest_tarball_is_fetched_once(self):
-        sums = [self.release(version)[1] for version in ("7.3.9", "7.3.10", "7.30.1", "7.4.0")]
-        self.write("server/sha256sums.asc", "-----BEGIN PGP SIGNED MESSAGE-----\n" + "".join(sums))
-        self.assertTrue(self.succeeds(*self.fetch, **self.places()).endswith("\n7.3.10\n"))
-        shutil.rmtree(self.tmp / "server")
-        self.assertEqual(self.succeeds(*self.fetch, **self.places()), "7.3.10\n")
+    def test_when_nothing_is_missing_neither_sudo_nor_apt_runs(self):
+        self.program("sudo", "false")
+        self.program("flex", "")
+        self.assertEqual(self.succeeds(*needing("Package('flex')"), **self.machine), "kxo: working\n")
+        self.assertEqual(self.asked(), "")
 
-    def test_kxo_linux_chooses_the_series(self):
-        sums = [self.release(version)[1] for version in ("7.0.4", "7.3.1")]
-        self.write("server/sha256sums.asc", "".join(sums))
-        text = self.succeeds(*self.fetch, **self.places(KXO_LINUX="7.0"))
-        self.assertTrue(text.endswith("\n7.0.4\n"), text)
-        self.fails(*self.fetch, saying=["7.0 7.1 7.2 7.3"], **self.places(KXO_LINUX="6.18"))
+    def test_an_installation_that_would_remove_a_package_is_refused(self):
+        self.apt("*--simulate*) echo 'Remv flex-old [2.5]' ;;")
+        words = ["apt would remove flex-old", "nothing was changed"]
+        self.fails(*needing("Package('flex')"), saying=words, **self.machine)
+        self.assertEqual(self.installs(), [])
 
-    def test_a_damaged_tarball_is_refused_and_an_interrupted_one_resumed(self):
-        tarball, line = self.release("7.3.1")
-        self.write("server/sha256sums.asc", line)
-        good = tarball.read_bytes()
-        tarball.write_bytes(good + b"!")
-        words = ["does not match its checksum", "step failed: downloading", "logs/download-7.3.log"]
-        self.fails(*self.fetch, saying=words, **self.places())
-        self.assertFalse((self.tmp / "cache/linux-7.3").exists())
+    def test_qemu_is_unpacked_where_installing_it_would_remove_a_package(self):
+        self.apt("""*--simulate*qemu*) printf 'Remv qemu-utils [10]\\nInst qemu-system-x86 (7.2)\\n' ;;
+            *download\\ qemu-system-x86) touch qemu.deb ;;""")
+        self.write("deb/usr/lib/x86_64-linux-gnu/libfdt.so", "")
+        self.program("qemu-system-x86_64", 'echo "$LD_LIBRARY_PATH $*"', "deb/usr/bin")
+        self.program("dpkg-deb", f'cp -r {self.tmp}/deb/usr "$3"')
 
-        # The server's first bytes stay damaged, so only a resumed download can pass.
-        tarball.write_bytes(bytes(40) + good[40:])
-        (self.tmp / "cache/downloads/7.3" / tarball.name).write_bytes(good[:40])
-        self.succeeds(*self.fetch, **self.places())
+        text = self.succeeds(*needing("QEMU", "KMOD"), **self.machine)
+        self.assertIn("since installing it would remove qemu-utils", text)
+        self.assertEqual([line.split()[-2:] for line in self.installs()], [["--no-install-recommends", "kmod"]])
+        started = self.succeeds(self.tmp / "cache/tools/bin/qemu-system-x86_64", "-S")
+        self.assertRegex(started, r"^\S+/cache/\S+-gnu -L \S+/cache/\S+/qemu .* -S$")
 
-    def test_ksrc_takes_a_tarball_or_a_tree_of_the_right_version(self):
-        tarball, _ = self.release("7.3.2")
-        for source in (tarball, self.tmp / "server/linux-7.3.2"):
-            self.assertTrue(
-                self.succeeds(*self.fetch, **self.places(KSRC=source)).endswith("7.3.2\n")
-            )
-        words = ["not the source of Linux 7.2"]
-        self.fails(*self.fetch, saying=words, **self.places(KSRC=tarball, KXO_LINUX="7.2"))
-        old, _ = self.release("6.18.9")
-        self.fails(*self.fetch, saying=["of Linux 7.0 to 7.3"], **self.places(KSRC=old))
-        self.fails(*self.fetch, saying=["neither a folder nor"], **self.places(KSRC="/no/such"))
+    def test_a_failed_installation_is_shown_and_no_work_follows(self):
+        self.apt("install*) echo 'E: no space left' >&2; exit 100 ;;")
+        text = self.fails(*needing("KMOD"), saying=["| E: no space left"], **self.machine)
+        self.assertNotIn("working", text)
 
-    def test_a_step_stops_at_its_first_failure(self):
-        code = "work() { echo first; false; echo second; }; step work 'working' work; echo after"
-        text = self.fails(
-            *self.library(code), saying=["| first", "failed: working"], **self.places()
-        )
-        self.assertNotRegex(text, "second|after")
+    def test_without_apt_the_systems_own_command_is_given(self):
+        for system, command in {
+            "arch": "sudo pacman -S --needed flex libelf\n",
+            "fedora": "sudo dnf install flex elfutils-libelf-devel\n",
+        }.items():
+            self.system(system)
+            self.fails(*needing("Package('flex')", "KERNEL[-1]"), saying=[command], **self.machine)
+        self.assertEqual(self.asked(), "")
 
-    def test_without_apt_all_that_is_missing_is_listed(self):
-        code = "have() { [[ ! $1 =~ ^(apt-get|flex|qemu.*|cargo)$ ]]; }; "
-        code += 'COMING_PACKAGES=("${VM_PACKAGES[@]}"); need_kernel_tools'
-        words = ["no apt here", "flex qemu-system-x86", "rustup"]
-        self.fails(*self.library(code), saying=words, **self.places())
+
+class Tools(StandIn):
+    def rust_packages(self, start=""):
+        code = f"from kxo import rust\n{start}\n"
+        code += "print(*(package.apt for package in rust.missing_packages(True, False)))"
+        return self.succeeds(*python(code), **self.machine | {"RUST_LIB_SRC": ""}).strip()
 
     def test_rust_comes_from_the_plainest_package_that_is_new_enough(self):
-        code = """
-            have() { [[ $1 != cargo && $1 != rustup ]]; }
-            update_package_lists() { :; }
-            apt-cache() {
-                case $2 in
-                rustc-1.) printf '%s\\n' $VERSIONED ;;
-                rustc) echo "Candidate: $PLAIN" ;;
-                rustc-web) echo "Candidate: $WEB" ;;
-                *) echo "Candidate: ${2#rustc-}.1" ;;
-                esac
-            }
-            install_packages() { echo "${@:1:2}"; exit; }
-            need_rust
-        """
         for plain, web, versioned, wanted in [
-            ("1.85.0+dfsg3-1", "1.95.0+dfsg1-1", "", "rustc cargo"),
-            ("1.63.0+dfsg1-2", "1.85.0+dfsg3-1~deb12u3", "", "rustc-web cargo-web"),
-            ("1.75.0+dfsg0ubuntu1", "(none)", "rustc-1.91 rustc-1.80", "rustc-1.91 cargo-1.91"),
-            ("1.75.0+dfsg0ubuntu1", "(none)", "rustc-1.80", "rustup"),
+            ("1.85.0+dfsg3-1", "1.95.0+dfsg1-1", "", "rustc cargo rust-src"),
+            ("1.63.0+dfsg1-2", "1.85.0+dfsg3-1~deb12u3", "", "rustc-web cargo-web rust-web-src"),
+            ("1.75.0", "(none)", "rustc-1.91 rustc-1.80", "rustc-1.91 cargo-1.91 rust-1.91-src"),
+            ("1.75.0", "(none)", "rustc-1.80", "rustup"),
         ]:
-            offers = self.places(PLAIN=plain, WEB=web, VERSIONED=versioned)
-            self.assertEqual(self.succeeds(*self.library(code), **offers), f"{wanted}\n")
+            script = f"""for name; do :; done; case $name in
+                rustc-1.) echo {versioned} ;;
+                rustc) echo 'Candidate: {plain}' ;;
+                rustc-web) echo 'Candidate: {web}' ;;
+                *) echo "Candidate: ${{name#rustc-}}.1" ;;
+                esac"""
+            self.program("apt-cache", script)
+            no_rust = "rust.find = rust.which = lambda *_: None"
+            self.assertEqual(self.rust_packages(no_rust), wanted)
 
     def test_ubuntus_and_fedoras_rust_source_is_found(self):
-        code = (
-            'install_packages() { echo "install $*"; exit; }; need_rust_source; echo $RUST_LIB_SRC'
-        )
-        for sysroot, library, package in [
-            ("usr/lib/rust-1.93", "usr/src/rustc-1.93.1/library", "rust-1.93-src"),
-            ("usr", "usr/lib/rustlib/src/rust/library", "rust-src"),
+        self.program("dpkg", "false")
+        for sysroot, version, library, package in [
+            ("usr/lib/rust-1.93", "1.93.1", "usr/src/rustc-1.93.1/library", "rust-1.93-src"),
+            ("usr", "1.94.0", "usr/lib/rustlib/src/rust/library", "rust-src"),
         ]:
-            system = self.tmp / package
-            answers = f'[ "$1" = --print ] && echo {system}/{sysroot} || echo rustc 1.93.1'
-            rustc = self.write("bin/rustc", f"#!/bin/sh\n{answers}\n", executable=True)
-            self.write("bin/dpkg", "#!/bin/sh\nfalse\n", executable=True)
-            machine = self.places(KXO_SYSTEM=system, PATH=f"{rustc.parent}:{os.environ['PATH']}")
-            self.assertEqual(self.succeeds(*self.library(code), **machine), f"install {package}\n")
-            self.write(f"{package}/{library}/core/src/lib.rs", "")
-            self.assertEqual(self.succeeds(*self.library(code), **machine), f"{system}/{library}\n")
+            self.machine["RUSTC"] = self.rustc(f"system/{sysroot}", f"rustc {version}")
+            self.assertEqual(self.rust_packages(), package)
+            self.write(f"system/{library}/core/src/lib.rs", "")
+            self.assertEqual(self.rust_packages(), "")
 
-    def test_a_slow_step_speaks_up(self):
-        # The command ends only once the reminder has been written.
-        log = self.tmp / "log"
-        wait = f"until grep -q 'kxo: pondering' {log}; do sleep 0.1; done; exit 3"
-        code = f'patiently pondering sh -c "{wait}" 2>{log}'
-        self.assertEqual(self.run_command(*self.library(code), **self.places())[0], 3)
+    def test_a_rustup_override_in_the_checkout_holds_in_every_folder(self):
+        override, default = self.rustc("override", RUSTC), self.rustc("default", "rustc 1.99.0")
+        choice = f'[ "$PWD" = "{ROOT}" ] && exec {override} "$@"; exec {default} "$@"'
+        self.machine["RUSTC"] = self.program("rustc", choice, "proxy")
+        self.program("make", 'echo "$*"; rustc --version')
+        code = """from kxo import kbuild, rust
+kbuild.kbuild(kbuild.Kernel("fast", HOME, rust.chosen()))"""
+        text = self.succeeds(*python(code), cwd=self.tmp, **self.machine)
+        self.assertIn(f"RUSTC={override}\n{RUSTC}\n", text)
+
+    def test_a_build_gets_none_of_the_users_variables_but_those_for_the_network(self):
+        self.program("make", "env")
+        self.program("cargo", "env", "chosen/bin")
+        self.program("rustc", f'[ "$1" = --print ] && echo {self.tmp}/chosen || echo "{RUSTC} host: ours"', "chosen/bin")
+        code = """from kxo import cargo, kbuild, rust
+kbuild.kbuild(kbuild.Kernel("fast", HOME, rust.chosen())); cargo.cargo("build")"""
+        users = dict.fromkeys(("ARCH", "RUSTFLAGS", "CARGO_BUILD_TARGET", "ANY_OTHER"), "theirs")
+        text = self.succeeds(*python(code), https_proxy="wanted", **self.machine | users)
+        self.assertNotIn("theirs", text)
+        self.assertEqual(text.count("https_proxy=wanted"), 2)
+        self.assertIn("CARGO_BUILD_TARGET=ours", text)
+
+    def test_a_python_that_is_too_old_is_passed_over_or_named_at_once(self):
+        old = self.program("python3", "exit 1", "old")
+        path = {"PATH": f"{old.parent}:{os.environ['PATH']}"}
+        self.fails("make", "doctor", saying=["Python 3.10 or later"], **self.kernel() | path)
+        (self.tmp / "system/usr/bin/python3").symlink_to(python("")[0])
+        self.succeeds("make", "doctor", **self.kernel() | path)
+
+    def test_a_venv_is_ready_only_after_pip_has_passed_and_while_its_python_is_there(self):
+        pip = self.program("pip", "echo no network; false", "wheel")
+        venv = f'for to; do :; done; rm -rf "$to"; mkdir -p "$to/bin"; ln -s {pip} "$to/bin/python"'
+        code = f"""from kxo.venvs import *
+sys.executable = {str(self.program("python", venv, "wheel"))!r}
+VNG.make()"""
+        for _ in range(2):
+            self.fails(*python(code), saying=["| no network", "to resume"], **self.machine)
+        self.program("pip", "true", "wheel")
+        self.assertIn("installing", self.succeeds(*python(code), **self.machine))
+        self.assertEqual(self.succeeds(*python(code), **self.machine), "")
+        pip.unlink()
+        self.assertIn("installing", self.run_command(*python(code), **self.machine)[1])
+
+    def test_a_new_compiler_is_named_as_the_reason_for_a_new_kernel(self):
+        self.write("cache/linux-7.3/Makefile", "VERSION = 7\nPATCHLEVEL = 3\nSUBLEVEL = 1\n")
+        self.write("cache/kernels/fast-7.3.1-0/.config", 'CONFIG_RUSTC_VERSION_TEXT="rustc 1.86.0"')
+        self.write("cache/kernels/fast-7.3.1-0/.kxo-ready", "")
+        code = "from kxo.small import *; print(SmallKernel('fast').announcement())"
+        text = self.succeeds(*python(code), **self.machine)
+        self.assertIn(f"again: the last was built by rustc 1.86.0, and this is {RUSTC}", text)
+        self.assertRegex(text, r"about \d+ minutes")
+
+
+class Folders(StandIn):
+    def test_a_tilde_that_the_shell_left_is_the_home_folder(self):
+        machine = self.kernel() | {"HOME": self.tmp, "KDIR": "~/kernel", "KXO_CACHE": "~/mine"}
+        self.assertIn(f"in {self.tmp}/kernel", self.succeeds("make", "doctor", **machine))
+        self.assertEqual(self.succeeds(*python("print(CACHE)"), **machine), f"{self.tmp}/mine\n")
 
     def test_a_cache_that_kbuild_cannot_use_is_refused_at_once(self):
         self.fails("make", "run", saying=["set KXO_CACHE"], KXO_CACHE=self.tmp / "my cache")
+
+    def test_roots_files_in_a_build_folder_give_one_line_with_the_remedy(self):
+        code = """import os
+from kxo import host, setup
+host.ROOT = Path("/")
+if os.geteuid() == 0: os.setuid(65534)
+setup.prepare(setup.Needs())"""
+        words = ["as after `sudo make`", "sudo chown -R"]
+        text = self.fails(*python(code), saying=words, CARGO_TARGET_DIR="/usr/share")
+        self.assertEqual(len(text.splitlines()), 1)
+
+    def test_gits_conversion_of_line_ends_leaves_the_scripts_alone(self):
+        for name in (".gitattributes", "Makefile", "scripts/launch"):
+            shutil.copy(ROOT / name, self.write(f"origin/{name}", ""))
+        git = ("git", "-c", "user.name=a", "-c", "user.email=a@localhost", "-C", self.tmp / "origin")
+        for command in ("init", "add .", "commit -m all", "clone -c core.autocrlf=true . ../clone"):
+            self.succeeds(*git, *command.split())
+        for name in ("Makefile", "scripts/launch"):
+            self.assertNotIn(b"\r", (self.tmp / "clone" / name).read_bytes())
+
+    def test_slow_work_speaks_up(self):
+        code = """from kxo.steps import *
+with patiently("pondering"): input()"""
+        with Terminal(*python(code), **self.machine) as terminal:
+            terminal.expect(r"0:\d\d  pondering")

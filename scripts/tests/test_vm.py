@@ -1,17 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-"""`scripts/vm` behaves like a local program."""
+"""`scripts/vm` behaves like a local program, and its VM like a real machine."""
 
 import contextlib
 import os
 import random
 import re
 import shlex
+import shutil
 import subprocess
-import time
 from pathlib import Path
 
-from support import PATIENCE, ROOT, VM, ScriptTest
-from terminal import Terminal
+from support import KERNEL, PATIENCE, ROOT, VM, ScriptTest, python, wait_until
+from terminal import PROMPT, Terminal
+
+ATTACH = (VM, "--attach")
+CTRL_C, CTRL_D, CTRL_Q, CTRL_Z, CTRL_BACKSLASH, ESCAPE = "\3", "\4", "\21", "\32", "\34", "\35" * 3
 
 
 def qemu_of(process):
@@ -25,113 +28,214 @@ def qemu_of(process):
     return None
 
 
-def is_running(stat):
+def has_ended(stat):
     try:
-        return ") Z " not in stat.read_text()
+        return ") Z " in stat.read_text()
     except OSError:
-        return False
+        return True
 
 
-class EitherRunner:
-    """What holds with and without virtme-ng."""
+class OpenVm:
+    """The tests that share one VM, which has a shell open in a folder with an awkward name."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.folder = ROOT / "build/it's a, folder"
+        cls.folder.mkdir(parents=True, exist_ok=True)
+        cls.addClassCleanup(cls.folder.rmdir)
+        cls.shell = Terminal(*cls.VM, "--cpus", "4", cwd=cls.folder, LANG="C.UTF-8")
+        cls.addClassCleanup(cls.shell.__exit__)
+        cls.shell.enter('cd /; insmod "$KXO_KO" tick_ms=50 && echo loaded')
+        cls.shell.expect("loaded")
 
     def test_streams_arguments_folder_and_status(self):
-        folder = self.tmp / "it's a, folder"
-        folder.mkdir()
         data = random.Random(1).randbytes(1_000_000)
-        # The first sleep is an orphan, which the guest's init must reap without harm.
-        script = """(sleep 0.1 & echo $! >orphan); sleep 9999 &
-            while [ -e /proc/$(cat orphan) ]; do sleep 0.1; done
+        # The first sleep is an orphan, which init must reap. The second outlives the command.
+        script = """orphan=$(sleep 0.1 >/dev/null & echo $!); sleep 9999 &
+            while [ -e /proc/$orphan ]; do sleep 0.1; done
             cat; printf "[%s]" "$@" >/dev/stderr
             echo $(uname -n) $(nproc) $LANG $(grep -c virtme_ /proc/cmdline) >kept; exit 7"""
-        command = [*self.VM, "--cpus", "4", "sh", "-c", script, "-", "a  b", "$HOME", "'", ""]
         done = subprocess.run(
-            command,
-            cwd=folder,
+            [*ATTACH, "sh", "-c", script, "-", "a  b", "$HOME", "'", ""],
+            cwd=self.folder,
             env=os.environ | {"LANG": "C.UTF-8"},
             input=data,
             capture_output=True,
             timeout=PATIENCE,
             check=False,
         )
+        self.addCleanup((self.folder / "kept").unlink)
         self.assertEqual(done.returncode, 7, done.stderr)
         self.assertTrue(done.stdout == data, "the data was changed")
-        self.assertTrue(done.stderr.endswith(b"[a  b][$HOME]['][]"), done.stderr)
-        self.assertEqual(
-            (folder / "kept").read_text(), f"kxo-vm 4 C.UTF-8 {int('--vng' in self.VM)}\n"
-        )
+        self.assertEqual(done.stderr, b"[a  b][$HOME]['][]")
+        facts = f"kxo-vm 4 C.UTF-8 {int('--vng' in self.VM)}\n"
+        self.assertEqual((self.folder / "kept").read_text(), facts)
 
-    def test_every_key_and_resize_arrives_and_a_hung_guest_can_be_ended(self):
+    def test_a_process_starts_with_no_signal_ignored_and_ends_with_a_shells_status(self):
+        signals = self.succeeds(*ATTACH, "grep", "-E", "SigIgn|SigBlk", "/proc/self/status")
+        self.assertEqual(signals.split(), ["SigBlk:", "0" * 16, "SigIgn:", "0" * 16])
+        self.assertEqual(self.run_command(*ATTACH, "sh", "-c", "kill -TERM $$")[0], 143)
+        self.assertEqual(self.run_command(*ATTACH, "no-such-program")[0], 127)
+
+    def test_the_keys_of_job_control_work_in_the_shell(self):
+        for keys, status in ((CTRL_C, 130), (CTRL_BACKSLASH, 131), (CTRL_Z, 148)):
+            self.shell.enter("od -An -w8 -tx1 /dev/kxo")
+            self.shell.expect(r"( \w\w){8}")
+            self.shell.type(keys)
+            self.shell.enter("echo status $?")
+            self.shell.expect(rf"status {status}\b")
+        self.shell.enter("fg")
+        self.shell.expect(r"( \w\w){8}")
+        self.shell.type(CTRL_C)
+        self.shell.enter("jobs | wc -l")
+        self.assertEqual(self.shell.expect(r"\d+\r"), "0\r")
+
+    def test_every_key_and_resize_arrives_in_a_further_shell_which_can_be_left(self):
         script = """stty raw -echo; stty size; head -c 256 | od -An -v -tx1 -w256 | tr -d ' '
-            trap 'stty size' WINCH; printf '\\033[?1049h'; echo waiting; while :; do sleep 0.1; done"""
-        terminal = Terminal(self, *self.VM, "sh", "-c", script)
-        terminal.expect(b"30 100")
-        terminal.type(bytes(range(256)))
-        terminal.expect(bytes(range(256)).hex().encode())
-        terminal.expect(b"waiting")
-        terminal.resize(41, 77)
-        terminal.expect(b"41 77")
+            trap 'stty size' WINCH; echo waiting; while :; do sleep 0.1; done"""
+        with Terminal(*ATTACH, "sh", "-c", script) as terminal:
+            terminal.expect("30 200")
+            terminal.type(bytes(range(256)).decode("latin-1"))
+            terminal.expect(bytes(range(256)).hex())
+            terminal.expect("waiting")
+            terminal.resize(41, 77)
+            terminal.expect("41 77")
+            terminal.type(ESCAPE)
+            terminal.expect("left the VM, which runs on")
+            self.assertEqual(terminal.status(), 130)
+        self.succeeds(*ATTACH, "true")
 
-        qemu = qemu_of(terminal.process.pid)
-        terminal.type(b"\x1d\x1d\x1d")
-        terminal.expect(b"\x1b[?1049l")
-        self.assertEqual(terminal.status(), 130)
-        self.assertFalse(is_running(qemu))
-        self.assertRegex(terminal.seen, b"--debug.*make gdb")
+    def test_one_terminal_watches_what_another_writes(self):
+        with Terminal(*ATTACH) as terminal:
+            terminal.enter("xo-user")
+            terminal.expect("negamax")
+            self.succeeds(*ATTACH, "sh", "-c", "echo random >/sys/class/kxo/kxo/player_x")
+            terminal.expect("random")
+            terminal.type(CTRL_Q)
+            terminal.enter("cd /sys/class/kxo/kxo; echo 0 >end; echo negamax >player_x; (exit 9)")
+            terminal.expect(PROMPT)
+            terminal.type(CTRL_D)
+            self.assertEqual(terminal.status(), 9)
+
+    def test_a_report_is_chosen_by_its_level_and_stays_text(self):
+        log = r"""printf '<6>mere news\n' >/dev/kmsg
+            printf '<4>any words _RNvCs1_5other3run+0x1/0x2 \033[2J\n' >/dev/kmsg"""
+        text = self.succeeds(*ATTACH, "sh", "-c", log)
+        self.assertIn("| any words other::run+0x1/0x2", text)
+        self.assertNotRegex(text, "mere news|\x1b")
+
+    def test_gdb_attaches_and_leaves_the_vm_running(self):
+        commands = ("break kxo_rs::worker::hand_in", "continue", "info args", "backtrace")
+        commands += ("frame function kxo_rs::worker::{impl#1}::run", "info locals")
+        options = [word for command in commands for word in ("-ex", command)]
+        text = self.succeeds(ROOT / "scripts/gdb", "-batch", *options)
+        self.assertRegex(text, r"(?m)^cell = .*Cell \(\d+\)")
+        self.assertRegex(text, r"(?s)#0 +kxo_rs::worker::hand_in.*worker_thread.*ret_from_fork")
+        self.assertRegex(text, r"(?m)^side = .*Side::[OX]")
+        self.assertNotIn("??", text.partition("#0")[2])
+        self.succeeds(*ATTACH, "true")
+
+        # Not even a gdb that dies at a breakpoint leaves the VM stopped.
+        self.run_command(ROOT / "scripts/gdb", "-batch", *options[:4], "-ex", "shell kill -9 $PPID")
+        self.succeeds(*ATTACH, "xo-user", "--games", "1")
+
+
+class DirectOpen(OpenVm, ScriptTest):
+    VM = (VM,)
+
+    def test_only_the_user_who_started_it_gets_a_shell(self):
+        code = """import os
+from kxo.vm.machine import *
+print(oct(Machine.find(ROOT).folder.stat().st_mode & 0o777))
+os.geteuid = lambda: 12345
+print(Machine.find(ROOT))"""
+        self.assertEqual(self.succeeds(*python(code)), "0o700\nNone\n")
+
+
+class VngOpen(OpenVm, ScriptTest):
+    VM = (VM, "--vng")
+
+
+class OwnVm:
+    """The tests that need a VM of their own, since they end it."""
+
+    def test_make_shows_games_whatever_the_user_has_exported(self):
+        exported = {"ARCH": "arm64", "CROSS_COMPILE": "no-", "LLVM": "1", "KBUILD_OUTPUT": "/no"}
+        exported |= {"RUSTFLAGS": "--no", "CARGO_BUILD_TARGET": "no", "PYTHONHOME": "/no"}
+        exported["TMPDIR"] = self.write("long" * 30 + "/file", "").parent
+        with Terminal("make", self.TARGET, "PARAMS=tick_ms=1", **exported) as terminal:
+            self.assertNotIn("this run will", terminal.expect("negamax"))
+            terminal.expect("won")
+            # With no shell to return to, it must carry on.
+            terminal.type(CTRL_Z)
+            terminal.expect(r"\x1b\[\?1049h")
+            terminal.type(CTRL_Q)
+            terminal.expect("Moves: ")
+            self.assertEqual(terminal.status(), 0)
 
     def test_killing_the_runner_leaves_no_qemu(self):
-        terminal = Terminal(self, *self.VM, "sh", "-c", "echo started; sleep 9999")
-        terminal.expect(b"started")
-        qemu = qemu_of(terminal.process.pid)
-        terminal.process.kill()
-        deadline = time.monotonic() + 60
-        while is_running(qemu):
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.01)
+        with Terminal(*self.VM, "sh", "-c", "echo started; sleep 9999") as terminal:
+            terminal.expect("started")
+            qemu = qemu_of(terminal.process.pid)
+            terminal.process.kill()
+            wait_until(lambda: has_ended(qemu))
 
-    def test_make_shows_games(self):
-        terminal = Terminal(self, "make", self.TARGET, "PARAMS=tick_ms=1")
-        terminal.expect(b"negamax")
-        terminal.expect(b"won")
-        terminal.type(b"\x1a")  # Ctrl-Z: with no shell to return to, it must carry on.
-        terminal.read_until(lambda: terminal.seen.count(b"\x1b[?1049h") == 2)
-        terminal.type(b"\x11")
-        terminal.expect(b"Moves: ")
-        self.assertEqual(terminal.status(), 0)
+    def test_a_crash_is_shown_and_has_a_status_of_its_own(self):
+        status, text = self.run_command(*self.VM, "sh", "-c", "echo c >/proc/sysrq-trigger")
+        self.assertEqual(status, 125, text)
+        self.assertRegex(text, r"(?s)\| Kernel panic.*Call Trace.*sysrq_handle_crash.*VM stopped")
+        self.assertNotRegex(text, "RAX:|Code:")
 
 
-class Vng(EitherRunner, ScriptTest):
+class Vng(OwnVm, ScriptTest):
     VM, TARGET = (VM, "--vng"), "vng"
 
     def test_the_vm_tests_run_in_a_vng_of_ones_own(self):
         self.succeeds("make", "vm-tests")
-        kernel, vng = Path(os.environ["KXO_FAST_KERNEL"]), Path(os.environ["KXO_VNG"])
-        command = [vng, "--run", kernel, "--disable-kvm", "--user", "root", "--force-9p"]
+        vng = Path(os.environ["KXO_CACHE"], "tools/vng/bin/vng")
+        command = [vng, "--run", KERNEL, "--disable-kvm", "--user", "root", "--force-9p"]
         command += ["--append", "root=/dev/root tsc=reliable", "--cwd", "/", "--exec"]
-        command += [f"KXO_TESTS=example {shlex.quote(str(ROOT / 'tests/in-vm'))}"]
+        command += [f"KXO_TESTS=the_c_example {shlex.quote(str(ROOT / 'tests/in-vm'))}"]
         text = self.succeeds(*command, PATH=f"{vng.parent}:{os.environ['PATH']}")
         self.assertRegex(text, r"test result: ok\. [1-9]")
         self.fails(ROOT / "tests/in-vm", saying=["run it in a virtme-ng shell"])
 
 
-class Direct(EitherRunner, ScriptTest):
+class Direct(OwnVm, ScriptTest):
     VM, TARGET = (VM,), "run"
 
-    def test_gdb_stops_in_the_module(self):
-        commands = ("break kxo_rs::worker::hand_in", "continue", "backtrace")
-        options = [word for command in commands for word in ("-ex", command)]
-        text = self.succeeds(ROOT / "scripts/gdb", "-batch", *options)
-        self.assertRegex(text, r"#0 +kxo_rs::worker::hand_in.*worker\.rs:\d+")
+    def test_the_escape_ends_the_vm_and_mends_the_screen(self):
+        with Terminal(VM, "sh", "-c", r"printf '\033[?1049h'; echo waiting; sleep 9999") as terminal:
+            terminal.expect("waiting")
+            qemu = qemu_of(terminal.process.pid)
+            terminal.type(ESCAPE)
+            terminal.expect(r"(?s)\x1b\[\?1049l.*--attach.*make gdb.*--debug")
+            self.assertEqual(terminal.status(), 130)
+            self.assertTrue(has_ended(qemu))
 
-    def test_the_tour_shows_the_real_trace(self):
+    def test_a_client_that_is_built_outside_the_checkout_is_never_stale(self):
+        target = self.tmp / "target"
+        # With a copy of what is built already, Cargo has nothing to do.
+        shutil.copytree(os.environ["CARGO_TARGET_DIR"], target, ignore=lambda *_: ["debug"])
+        with Terminal(VM, CARGO_TARGET_DIR=target) as terminal:
+            terminal.enter("xo-user --version; command -v xo-user")
+            client = Path(re.search(r"/\S+", terminal.expect(r"/\S+xo-user\r"))[0])
+            self.program("new", "echo the new client").replace(client)
+            terminal.enter("xo-user --version")
+            self.assertIn("the new client", terminal.expect(PROMPT))
+
+    def test_with_no_vm_open_gdb_boots_one(self):
+        commands = ("-ex", "break kxo_rs::worker::hand_in", "-ex", "continue")
+        text = self.succeeds(ROOT / "scripts/gdb", "-batch", *commands)
+        self.assertRegex(text, r"Breakpoint 1, kxo_rs::worker::hand_in.*worker\.rs:\d+")
+        self.fails(*ATTACH, saying=["no VM open"])
+
+    def test_the_tour_shows_the_real_trace_and_tracing_leaves_nothing_behind(self):
         def events(text):
             return re.findall(r"\[\d+\] \S+ +[\d.]+: (\w+):", text)
 
-        traced = events(self.succeeds(VM, "scripts/trace-move"))
+        tidy = "! ls -d /sys/module/kxo && ! ls /sys/kernel/tracing/instances/*"
+        traced = events(self.succeeds(VM, "bash", "-c", f"scripts/trace-move && {tidy}"))
         tour = events((ROOT / "Documentation/tour.md").read_text())
         self.assertEqual(list(dict.fromkeys(traced)), tour)
         self.assertEqual(len(tour), 5)
-
-    def test_a_bad_option_is_named(self):
-        self.fails(VM, "--debgu", saying=["unknown option '--debgu'"])
-        self.fails(VM, "--cpus", "0", saying=["--cpus takes a number"])

@@ -22,7 +22,7 @@ PROGRAMS = (
     "bsdutils",
     "kmod",
 )
-PACKAGES = (*PROGRAMS, "libc6-dev", "libgcc-14-dev")
+PACKAGES = (*PROGRAMS, "binutils", "gnuplot-nox", "linux-perf", "libc6-dev", "libgcc-14-dev")
 
 
 def main(arguments: list[str]) -> None:
@@ -67,3 +67,5 @@ def unpack_root(root: Path) -> None:
             cwd=root,
         )
     remove(suite.folder)
+    # Configuring the package would have made this link.
+    (root / "usr/bin/gnuplot").symlink_to("gnuplot-nox")

@@ -94,7 +94,7 @@ def install_kernel() -> str:
     parts = " ".join(
         f"linux-{part}-{release}" for part in ("headers", "binary-unsigned", "modules")
     )
-    inside(f"apt-get install -y --no-install-recommends dkms {parts}")
+    inside(f"apt-get install -y --no-install-recommends dkms gnuplot-nox linux-perf {parts}")
     return release
 
 
