@@ -48,8 +48,9 @@ def _symbol_files(machine: Machine, build: Path) -> Iterator[str]:
         file = next((file for file in files if bytes.fromhex(build_id) in file.read_bytes()), None)
         if file:
             pairs = zip(sections[::2], sections[1::2], strict=True)
-            yield f'add-symbol-file "{file}" ' + " ".join(
-                f"-s {section} {at}" for section, at in pairs
-            )
+            places = " ".join(f"-s {section} {at}" for section, at in pairs)
+            command = f'add-symbol-file "{file}" {places}'
+            # gdb would list every section.
+            yield f"python _ = gdb.execute({command!r}, to_string=True)"
         elif files:
             say(f"{name} has been rebuilt since it was loaded: load it again, and restart gdb")
