@@ -76,7 +76,8 @@ impl<'a> Meter<'a> {
         self.metrics.queue_wait.record(queued_ns);
         let totals = &mut state.search_totals[job.side().index()];
         totals.searches += 1;
-        totals.wait_ns += queued_ns;
+        // Up to 256 jobs wait at once, so this sum would overflow within a few years.
+        totals.wait_ns = totals.wait_ns.saturating_add(queued_ns);
         let cpu_ns = self.latest - self.started_at;
         let (side, player) = (job.side() as u8, job.request.player as u8);
         kxo_trace_search(job.table(), side, player, queued_ns, cpu_ns, self.nodes);

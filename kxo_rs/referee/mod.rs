@@ -79,7 +79,7 @@ impl Job {
         self.request.position.to_move()
     }
 
-    /// Whether the opponent is the same player.
+    /// Whether the opponent is the same player, and the game is not part of a match.
     pub fn is_self_play(&self) -> bool {
         self.self_play
     }

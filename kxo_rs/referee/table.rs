@@ -51,6 +51,8 @@ pub struct Table {
     moves: MoveList,
     think_ns: [u64; 2],
     players: [u8; 2],
+    /// Whether `rl` has chosen a move. The record can't tell, if a seat changed hands in mid-game.
+    rl_has_moved: bool,
 }
 
 impl Default for Table {
@@ -70,6 +72,7 @@ impl Default for Table {
             moves: MoveList::default(),
             think_ns: [0; 2],
             players: [0; 2],
+            rl_has_moved: false,
         }
     }
 }
@@ -97,20 +100,25 @@ impl Table {
         self.seats[side.index()].map(|owner| owner.file)
     }
 
-    /// Whether one player has both sides, wherever it runs.
-    pub(super) fn is_self_play(&self) -> bool {
-        let [o, x] = Side::BOTH.map(|side| match self.seats[side.index()] {
+    /// The player that has `side` now, wherever it runs.
+    fn player(&self, side: Side) -> u8 {
+        match self.seats[side.index()] {
             Some(owner) => owner.player,
             None => self.settings.player(side) as u8,
-        });
-        o == x
+        }
     }
 
-    /// The game so far, if its record names `rl`, whether that ran in the kernel or in a seat.
+    /// Whether one player has both sides, and so may practise. A match is no practice.
+    pub(super) fn is_self_play(&self) -> bool {
+        self.reserved_by.is_none() && self.player(Side::O) == self.player(Side::X)
+    }
+
+    /// The game so far, if `rl` has played in it, in the kernel or from a seat.
     /// A reserved table gives none, so that a match measures one fixed player.
     pub(super) fn lesson(&self) -> Option<Lesson> {
         let is_rl = |player: u8| player & !uapi::FROM_USER == Player::Rl as u8;
-        let learns = self.reserved_by.is_none() && self.players.into_iter().any(is_rl);
+        let rl_played = self.rl_has_moved || self.players.into_iter().any(is_rl);
+        let learns = rl_played && self.reserved_by.is_none();
         learns.then_some(Lesson {
             rules: self.position.rules(),
             moves: self.moves,
@@ -131,6 +139,7 @@ impl Table {
         self.board = PackedBoard::EMPTY;
         self.moves = MoveList::default();
         self.think_ns = [0; 2];
+        self.rl_has_moved = false;
     }
 
     fn apply_settings(&mut self, mut settings: ValidSettings) {
@@ -157,6 +166,7 @@ impl Table {
     pub(super) fn play(&mut self, cell: Cell, think_ns: u64) -> Result<(), IllegalMove> {
         let side = self.position.to_move();
         self.position = self.position.play(cell)?;
+        self.rl_has_moved |= !self.in_opening() && self.player(side) == Player::Rl as u8;
         self.board = self.board.with_stone(cell, side);
         self.moves = self.moves.with(cell);
         let total = &mut self.think_ns[side.index()];

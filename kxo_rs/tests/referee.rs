@@ -7,7 +7,10 @@ use kxo_core::referee::{
     next_request, Audience, FileId, Job, Recipients, Referee, Refusal, Served, Setting, Setup,
     Table, ValidSettings,
 };
-use kxo_core::uapi::{Event, FlagChange, Game, PlayerStats, Seat, StartRequest, DISPLAY, RESUME};
+use kxo_core::uapi::{
+    Event, FlagChange, Game, PlayerStats, Seat, StartRequest, DISPLAY, FROM_USER, PLAYER_OTHER,
+    RESUME,
+};
 
 const TICK: u64 = 250_000_000;
 const FILE: FileId = FileId(1);
@@ -227,6 +230,55 @@ fn a_reserved_table_runs_flat_out_and_then_waits_for_its_owner() {
     assert_eq!(later(&mut rig), (2, 4));
     rig.referee.leave_all(FILE);
     assert_eq!(later(&mut rig), (3, 3));
+}
+
+#[test]
+fn rl_learns_from_a_game_in_which_a_person_made_one_of_its_moves() {
+    let mut rig = Rig::new(1);
+    let rl = Setting::PlayerO.to(Player::Rl as u32);
+    rig.referee.change_settings(rl, &mut rig.log).unwrap();
+    let seat = Seat {
+        player: PLAYER_OTHER.into(),
+        ..Seat::default()
+    };
+    rig.referee.sit(FILE, seat, &mut rig.log).unwrap();
+    while rig.referee.history().after(0).next().is_none() {
+        let now = rig.referee.next_due().unwrap();
+        rig.serve(now);
+        let turn = *rig.log.0.last().unwrap();
+        if turn.kind == Event::TURN {
+            let request = next_request(&rig.referee.table(0, FILE).unwrap()).unwrap();
+            let answer = turn.answer(request.position.legal_moves().last().unwrap().nibble());
+            rig.referee.answer(FILE, answer, now, &mut rig.log).unwrap();
+            rig.referee.leave_all(FILE);
+        }
+    }
+    let game = rig.referee.history().after(0).next().unwrap();
+    assert_eq!(game.player[0], PLAYER_OTHER | FROM_USER);
+    assert!(rig.referee.take_lesson().is_some());
+}
+
+#[test]
+fn a_match_of_a_player_against_itself_is_not_self_play() {
+    let mut rig = Rig::new(1);
+    let mcts = Setting::PlayerX.to(Player::Mcts as u32);
+    rig.referee.change_settings(mcts, &mut rig.log).unwrap();
+    assert!(rig.next_job().is_self_play());
+
+    let seats = [0, 1].map(|side| Seat {
+        side,
+        ..Seat::default()
+    });
+    for seat in seats {
+        rig.referee.sit(FILE, seat, &mut rig.log).unwrap();
+    }
+    rig.start(0, 0).unwrap();
+    while rig.serve(0) {}
+    let turn = *rig.log.0.last().unwrap();
+    rig.referee
+        .leave(FILE, seats[usize::from(turn.side)])
+        .unwrap();
+    assert!(!rig.next_job().is_self_play());
 }
 
 #[test]

@@ -99,6 +99,14 @@ impl MiscDevice for OpenFile {
         if from.is_empty() {
             return Ok(0);
         }
+        // A copy from user space can fault, and sleep for as long as the caller likes. So it comes
+        // before the lock, and goes to the side: a bad pointer then leaves the buffer as it was.
+        let mut incoming = KVec::from_elem(0, from.len().min(CAPACITY), GFP_KERNEL)?;
+        let copied = from.copy_from_iter(&mut incoming);
+        if copied == 0 {
+            return Err(EFAULT);
+        }
+
         let this = call.file();
         // One hold of the lock covers finding the end and writing there. With two, another writer
         // could get in between. Every `return` and `?` below unlocks, by dropping the guard.
@@ -109,16 +117,9 @@ impl MiscDevice for OpenFile {
             usize::try_from(call.ki_pos())?
         };
         // The caller chooses the position, so it may lie far beyond the capacity.
-        let room = CAPACITY.saturating_sub(start);
-        if room == 0 {
-            return Err(ENOSPC);
-        }
-
-        // A bad pointer cuts the copy short. Copying to the side first leaves the buffer as it was.
-        let mut incoming = KVec::from_elem(0, from.len().min(room), GFP_KERNEL)?;
-        let count = from.copy_from_iter(&mut incoming);
+        let count = copied.min(CAPACITY.saturating_sub(start));
         if count == 0 {
-            return Err(EFAULT);
+            return Err(ENOSPC);
         }
 
         let end = start + count;
@@ -135,14 +136,18 @@ impl MiscDevice for OpenFile {
     fn read_iter(mut call: Kiocb<'_, Self::Ptr>, to: &mut IovIterDest<'_>) -> Result<usize> {
         // TASK 5: Copy from the buffer to the caller, starting at the file's position.
         //| Err(ENOSYS)
-        let bytes = call.file().buffer.bytes.lock();
         let start = usize::try_from(call.ki_pos())?;
+        let mut rest = KVec::new();
+        let bytes = call.file().buffer.bytes.lock();
         // Beyond the end, `bytes[start..]` would panic.
-        let rest = bytes.get(start..).unwrap_or_default();
+        rest.extend_from_slice(bytes.get(start..).unwrap_or_default(), GFP_KERNEL)?;
+        // The copy to user space can sleep for long too, so the lock goes first.
+        drop(bytes);
+
         if rest.is_empty() || to.is_empty() {
             return Ok(0);
         }
-        let count = to.copy_to_iter(rest);
+        let count = to.copy_to_iter(&rest);
         if count == 0 {
             // `Ok(0)` would tell the caller that the file ends here.
             return Err(EFAULT);

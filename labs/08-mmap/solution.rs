@@ -226,7 +226,7 @@ impl Operations for OpenFile {
         let file = try_pin_init!(Self {
             next_move <- new_mutex!(Event::new(0, EMPTY_BOARD)),
             ring <- Ring::new(),
-            fifo <- new_mutex!(Kfifo::new(SLOTS, GFP_KERNEL)?),
+            fifo <- new_mutex!(Kfifo::new(SLOTS, GFP_KERNEL_ACCOUNT)?),
             fifo_filled <- new_condvar!(),
         });
         KBox::pin_init(file, GFP_KERNEL)

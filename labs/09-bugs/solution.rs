@@ -179,7 +179,8 @@ mod table {
 
         fn open(_: Arc<()>, _file: &File) -> Result<Pin<KBox<Self>>> {
             let table = try_pin_init!(Table {
-                _search_memory: KVVec::with_capacity(SZ_128K, GFP_KERNEL)?,
+                // Each `open` takes this much, so it is charged to the caller's cgroup.
+                _search_memory: KVVec::with_capacity(SZ_128K, GFP_KERNEL_ACCOUNT)?,
                 seat <- new_mutex!(None),
             });
             let table = Arc::pin_init(table, GFP_KERNEL)?;
@@ -379,12 +380,19 @@ mod turn {
         fn write(&self, _file: &File, mut data: UserSliceReader) -> Result<usize> {
             let cell = data.read()?;
             *self.turn.cell.lock() = Some(cell);
-            self.turn.has_move.notify_one();
+            // `notify_one` could pick a reader that a signal is about to take away.
+            self.turn.has_move.notify_all();
             Ok(1)
         }
 
         fn read(&self, _file: &File, mut out: UserSliceWriter) -> Result<usize> {
-            out.write(&self.turn.take_move()?)?;
+            let cell = self.turn.take_move()?;
+            if let Err(error) = out.write(&cell) {
+                // The move goes back, unless a newer one has come.
+                self.turn.cell.lock().get_or_insert(cell);
+                self.turn.has_move.notify_all();
+                return Err(error);
+            }
             Ok(1)
         }
     }

@@ -13,7 +13,7 @@ import time
 
 from support import PATIENCE, ROOT
 
-PROMPT = r"kxo-vm:\S*# "
+PROMPT = r"kxo-vm:[^#]*# "
 
 
 class Terminal(contextlib.AbstractContextManager):

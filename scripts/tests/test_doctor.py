@@ -25,7 +25,7 @@ class Doctor(StandIn):
     def test_an_old_kernel_fails_and_a_newer_one_gets_a_note(self):
         self.diagnoses(self.kernel("6.12.48+deb13-amd64"), "too old", "trixie-backports")
         self.assertIn(
-            "note  Linux 7.10.0", self.succeeds("make", "doctor", **self.kernel("7.10.0"))
+            "note  Linux 7.10 is newer", self.succeeds("make", "doctor", **self.kernel("7.10.0"))
         )
 
     def test_rust_is_available_is_not_rust(self):

@@ -196,6 +196,7 @@ class Vng(OwnVm, ScriptTest):
         command = [vng, "--run", KERNEL, "--disable-kvm", "--user", "root", "--force-9p"]
         command += ["--append", "root=/dev/root tsc=reliable", "--cwd", "/", "--exec"]
         command += [f"KXO_TESTS=the_c_example {shlex.quote(str(ROOT / 'tests/in-vm'))}"]
+        # scripts/test has put an unpacked QEMU on the PATH, if there is one.
         text = self.succeeds(*command, PATH=f"{vng.parent}:{os.environ['PATH']}")
         self.assertRegex(text, r"test result: ok\. [1-9]")
         self.fails(ROOT / "tests/in-vm", saying=["run it in a virtme-ng shell"])

@@ -55,6 +55,7 @@ def main(arguments: list[str]) -> int:
     if not command and is_interactive():
         say('try: insmod "$KXO_KO"; cat /sys/class/kxo/kxo/board; xo-user. Ctrl-D leaves.')
         say("`scripts/vm --attach`, in another terminal, opens a further shell.")
+        say("what you write in the VM is kept only in this folder and the checkout.")
     with starting as machine:
         return interact(machine, command, IF_HUNG)
 

@@ -109,23 +109,25 @@ fn a_second_trainer_waits_and_both_are_kept() {
 }
 
 #[test]
-fn printsgf_replaces_one_game_and_nothing_else() {
+fn printsgf_replaces_what_it_wrote_and_nothing_else() {
     let folder = Folder::new();
     succeed(&folder, "rl train --games 3 w");
     let texts = [
         ("notes", "buy milk"),
         ("two", "(;SZ[4])(;SZ[5])"),
-        ("one", "(;SZ[5])"),
+        ("annotated", "(;SZ[5];B[aa]C[a weak start])"),
         ("empty", ""),
     ];
     for (name, text) in texts {
         folder.write(name, text);
     }
+    folder.gtp("--size 5", "play b a1\nplay w pass\nprintsgf own");
     for (name, replaced) in [
         ("w", false),
         ("notes", false),
         ("two", false),
-        ("one", true),
+        ("annotated", false),
+        ("own", true),
         ("empty", true),
     ] {
         let before = bytes(&folder, name);

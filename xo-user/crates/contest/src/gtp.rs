@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{ensure, Context, Result};
+use anyhow::{ensure, Result};
 use kxo_common::args::{self, RulesArgs, SeedArg, UsageError};
 use kxo_common::LockedFile;
 use kxo_core::engine::{Outcome, Player, Position, Rng, Rules, Side};
@@ -128,17 +128,17 @@ impl Kxo {
         Ok(sgf)
     }
 
-    /// Writes the game, in place of at most one other game.
+    /// Writes the game. It replaces only a game as we write it, which has no comments to lose.
     fn save(&self, path: &Path) -> Result<()> {
         let sgf = self.sgf()?;
         let mut file = LockedFile::open(path, sgf.as_bytes())?;
-        let old = file.contents()?;
-        if old.metadata()?.len() > 0 {
-            let games = self
-                .read(old)
-                .ok()
-                .context("it holds something other than a game")?;
-            ensure!(games.len() == 1, "it holds {} games", games.len());
+        if file.contents()?.metadata()?.len() > 0 {
+            let games = self.read(file.contents()?).unwrap_or_default();
+            let is_ours = match &games[..] {
+                [game] => game.to_sgf(Dialect::Standard).as_bytes() == fs::read(path)?,
+                _ => false,
+            };
+            ensure!(is_ours, "it holds something that printsgf did not write");
         }
         Ok(file.replace(sgf.as_bytes())?)
     }
