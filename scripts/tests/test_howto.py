@@ -35,7 +35,8 @@ class HowTo(ScriptTest):
                 gdb.expect(r"\(gdb\) ")
                 gdb.type(line.removeprefix("(gdb) ") + "\r")
             else:
-                reader.expect(rf"(?m)(^|\r){as_pattern(line)}\r*$")
+                # A whole line, perhaps after codes that set the terminal's modes.
+                reader.expect(rf"(?<=[\r\n])(\x1b\[\??\d+\w)*{as_pattern(line)}\r+\n")
         return shell
 
     def open(self, *command, **options):

@@ -38,14 +38,20 @@ pub fn run() -> io::Result<()> {
     ] {
         mount(kind, folder, kind, options)?;
     }
-    symlink("/proc/self/fd", "/dev/fd")?;
-    for (number, name) in ["stdin", "stdout", "stderr"].iter().enumerate() {
-        symlink(format!("fd/{number}"), format!("/dev/{name}"))?;
-    }
     sethostname("kxo-vm")?;
 
     let server = Command::new("/proc/self/exe").spawn()?.id();
     while wait()?.pid() != Some(Pid::from_raw(server as i32)) {}
+    Ok(())
+}
+
+/// Makes `/dev/stdout` and its like mean a process's own streams. devtmpfs has no such links, and
+/// virtme-ng's lead to its own ports.
+pub fn link_streams() -> io::Result<()> {
+    for (name, number) in [("fd", ""), ("stdin", "0"), ("stdout", "1"), ("stderr", "2")] {
+        symlink(format!("/proc/self/fd/{number}"), "/dev/.link")?;
+        fs::rename("/dev/.link", format!("/dev/{name}"))?;
+    }
     Ok(())
 }
 

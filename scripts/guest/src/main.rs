@@ -28,6 +28,7 @@ fn main() -> io::Result<()> {
     fs::write("/proc/sys/kernel/printk", "7")?;
     // Without us there is no shell, so the OOM killer must pick someone else.
     fs::write("/proc/self/oom_score_adj", "-1000")?;
+    init::link_streams()?;
 
     let port = &*Box::leak(Box::new(Port::open()?));
     port.send(0, kind::READY, &[]);

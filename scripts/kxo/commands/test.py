@@ -14,17 +14,21 @@ KXO_TESTS=WORD runs only the script and VM tests with WORD in their name.
 import os
 import sys
 from dataclasses import replace
+from functools import partial
 
 from .. import cargo, packages, rust, setup, suites, venvs
 from ..host import CACHE, ROOT, TARGET, dotted, environment
 from ..kbuild import Kernel, build_kxo
 from ..packages import Package
 from ..source import SERIES, Source
-from ..steps import run, say
+from ..steps import run, say, together
 from ..vm.boot import Options
 from . import parser
 
 PARTS = ("host", "scripts", "vm", "debug", "kernels", "stress")
+# These script tests share the checkout's open VM and its build folder, so they take turns. The others
+# work in folders of their own, and run beside them.
+USE_THIS_CHECKOUT = ["test_choices", "test_howto", "test_install", "test_vm"]
 GNU_GO = Package("gnugo", "/usr/games/gnugo")
 
 
@@ -99,16 +103,13 @@ def test_scripts(kernel: Kernel) -> None:
         KXO_KVM=os.environ.get("KXO_KVM", ""),
     )
     only = ["-k", word] if (word := os.environ.get("KXO_TESTS")) else []
-    run(
-        sys.executable,
-        "-Bm",
-        "unittest",
-        "discover",
-        "-vs",
-        ROOT / "scripts/tests",
-        *only,
-        env=variables,
-    )
+
+    def lane(names: list[str]) -> None:
+        unittest = (sys.executable, "-Bm", "unittest", *only)
+        run(*unittest, *names, env=variables, cwd=ROOT / "scripts/tests")
+
+    others = {file.stem for file in ROOT.glob("scripts/tests/test_*.py")} - set(USE_THIS_CHECKOUT)
+    together(partial(lane, USE_THIS_CHECKOUT), partial(lane, sorted(others)))
 
 
 def test_vm(kernel: Kernel) -> None:

@@ -18,6 +18,8 @@ DETACH = b"+$D;1#b0"
 
 def attach(machine: Machine, project: Path, options: list[str]) -> int:
     """Runs gdb to its end. It finds a module if its .ko is under the project's build/."""
+    # The guest lists its modules at the end of a command. One that hangs has done so before.
+    machine.run(["true"], timeout=2)
     commands = ["set confirm off", f"source {Path(__file__).with_name('gdb_unwinder.py')}"]
     commands += _symbol_files(machine, project / "build")
     commands += [f"target remote {machine.socket_path('gdb')}"]
