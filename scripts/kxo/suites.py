@@ -23,8 +23,14 @@ MOST_SECONDS = 7200
 
 def packages_needed() -> tuple[Package, ...]:
     """For the C example, and for the recipes of Documentation/measuring.md."""
-    perf = Package("linux-tools-generic" if distribution() == "ubuntu" else "linux-perf", *["perf"] * 3)
-    return (packages.multilib(), Package("gnuplot-nox", "gnuplot", "gnuplot-minimal", "gnuplot"), perf)
+    perf = Package(
+        "linux-tools-generic" if distribution() == "ubuntu" else "linux-perf", *["perf"] * 3
+    )
+    return (
+        packages.multilib(),
+        Package("gnuplot-nox", "gnuplot", "gnuplot-minimal", "gnuplot"),
+        perf,
+    )
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,9 @@ class Doctor(StandIn):
         for name in METADATA:
             self.write(f"system/usr/src/linux-lib-rust-7.0.0-14-generic/rust/{name}", name)
         self.succeeds("make", "doctor", **machine)
-        code = "from kxo.doctor import *; print(read(Checkup().kernel().tree / 'rust/libcore.rmeta'))"
+        code = (
+            "from kxo.doctor import *; print(read(Checkup().kernel().tree / 'rust/libcore.rmeta'))"
+        )
         self.assertEqual(self.succeeds(*python(code), **machine), "libcore.rmeta\n")
 
     def test_before_a_small_kernel_is_built_the_package_that_would_save_that_is_named(self):

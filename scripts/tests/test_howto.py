@@ -87,7 +87,9 @@ class HowTo(ScriptTest):
         text = self.succeeds(ROOT / "scripts/gdb", "-batch", "-ex", "thread apply all backtrace")
         self.assertRegex(text, r"(?s)Thread 2.*do_idle.*Thread 1")
         # A command returns, though it leaves a task that hangs.
-        hang = "cat /sys/class/kxo/kxo/stuck & until grep -q ') D' /proc/$!/stat; do :; done; exit 3"
+        hang = (
+            "cat /sys/class/kxo/kxo/stuck & until grep -q ') D' /proc/$!/stat; do :; done; exit 3"
+        )
         self.assertEqual(self.run_command(VM, "--attach", "sh", "-c", hang)[0], 3)
 
     def test_a_loop(self):

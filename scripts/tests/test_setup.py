@@ -40,7 +40,9 @@ class Packages(StandIn):
     def test_when_nothing_is_missing_neither_sudo_nor_apt_runs(self):
         self.program("sudo", "false")
         self.program("flex", "")
-        self.assertEqual(self.succeeds(*needing("Package('flex')"), **self.machine), "kxo: working\n")
+        self.assertEqual(
+            self.succeeds(*needing("Package('flex')"), **self.machine), "kxo: working\n"
+        )
         self.assertEqual(self.asked(), "")
 
     def test_an_installation_that_would_remove_a_package_is_refused(self):
@@ -58,7 +60,9 @@ class Packages(StandIn):
 
         text = self.succeeds(*needing("QEMU", "KMOD"), **self.machine)
         self.assertIn("since installing it would remove qemu-utils", text)
-        self.assertEqual([line.split()[-2:] for line in self.installs()], [["--no-install-recommends", "kmod"]])
+        self.assertEqual(
+            [line.split()[-2:] for line in self.installs()], [["--no-install-recommends", "kmod"]]
+        )
         started = self.succeeds(self.tmp / "cache/tools/bin/qemu-system-x86_64", "-S")
         self.assertRegex(started, r"^\S+/cache/\S+-gnu -L \S+/cache/\S+/qemu .* -S$")
 
@@ -124,7 +128,11 @@ kbuild.kbuild(kbuild.Kernel("fast", HOME, rust.chosen()))"""
     def test_a_build_gets_none_of_the_users_variables_but_those_for_the_network(self):
         self.program("make", "env")
         self.program("cargo", "env", "chosen/bin")
-        self.program("rustc", f'[ "$1" = --print ] && echo {self.tmp}/chosen || echo "{RUSTC} host: ours"', "chosen/bin")
+        self.program(
+            "rustc",
+            f'[ "$1" = --print ] && echo {self.tmp}/chosen || echo "{RUSTC} host: ours"',
+            "chosen/bin",
+        )
         code = """from kxo import cargo, kbuild, rust
 kbuild.kbuild(kbuild.Kernel("fast", HOME, rust.chosen())); cargo.cargo("build")"""
         users = dict.fromkeys(("ARCH", "RUSTFLAGS", "CARGO_BUILD_TARGET", "ANY_OTHER"), "theirs")
@@ -186,7 +194,15 @@ setup.prepare(setup.Needs())"""
     def test_gits_conversion_of_line_ends_leaves_the_scripts_alone(self):
         for name in (".gitattributes", "Makefile", "scripts/launch"):
             shutil.copy(ROOT / name, self.write(f"origin/{name}", ""))
-        git = ("git", "-c", "user.name=a", "-c", "user.email=a@localhost", "-C", self.tmp / "origin")
+        git = (
+            "git",
+            "-c",
+            "user.name=a",
+            "-c",
+            "user.email=a@localhost",
+            "-C",
+            self.tmp / "origin",
+        )
         for command in ("init", "add .", "commit -m all", "clone -c core.autocrlf=true . ../clone"):
             self.succeeds(*git, *command.split())
         for name in ("Makefile", "scripts/launch"):

@@ -206,7 +206,9 @@ class Direct(OwnVm, ScriptTest):
     VM, TARGET = (VM,), "run"
 
     def test_the_escape_ends_the_vm_and_mends_the_screen(self):
-        with Terminal(VM, "sh", "-c", r"printf '\033[?1049h'; echo waiting; sleep 9999") as terminal:
+        with Terminal(
+            VM, "sh", "-c", r"printf '\033[?1049h'; echo waiting; sleep 9999"
+        ) as terminal:
             terminal.expect("waiting")
             qemu = qemu_of(terminal.process.pid)
             terminal.type(ESCAPE)

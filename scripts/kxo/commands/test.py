@@ -26,6 +26,7 @@ from ..vm.boot import Options
 from . import parser
 
 PARTS = ("host", "scripts", "vm", "debug", "kernels", "stress")
+SCRIPT_TESTS = ROOT / "scripts/tests"
 # These script tests share the checkout's open VM and its build folder, so they take turns. The others
 # work in folders of their own, and run beside them.
 USE_THIS_CHECKOUT = ["test_choices", "test_howto", "test_install", "test_vm"]
@@ -102,14 +103,12 @@ def test_scripts(kernel: Kernel) -> None:
         KXO_FAST_KERNEL=kernel.tree,
         KXO_KVM=os.environ.get("KXO_KVM", ""),
     )
-    only = ["-k", word] if (word := os.environ.get("KXO_TESTS")) else []
-
-    def lane(names: list[str]) -> None:
-        unittest = (sys.executable, "-Bm", "unittest", *only)
-        run(*unittest, *names, env=variables, cwd=ROOT / "scripts/tests")
-
-    others = {file.stem for file in ROOT.glob("scripts/tests/test_*.py")} - set(USE_THIS_CHECKOUT)
-    together(partial(lane, USE_THIS_CHECKOUT), partial(lane, sorted(others)))
+    unittest = partial(run, sys.executable, "-Bm", "unittest", env=variables, cwd=SCRIPT_TESTS)
+    if word := os.environ.get("KXO_TESTS"):
+        unittest("-vk", word)
+        return
+    others = {file.stem for file in SCRIPT_TESTS.glob("test_*.py")} - set(USE_THIS_CHECKOUT)
+    together(partial(unittest, *USE_THIS_CHECKOUT), partial(unittest, *sorted(others)))
 
 
 def test_vm(kernel: Kernel) -> None:
