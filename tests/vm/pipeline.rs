@@ -65,15 +65,15 @@ fn a_starved_side_shows_its_queue_and_its_preemption() {
     let o = || device.pipeline().unwrap().sides[0];
     with_o_starved(|| {
         set("end", "0");
+        wait_until("each of O's workers has taken a job", || {
+            let o = o();
+            o.busy == o.workers && o.waiting == 12 - o.workers
+        });
         wait_until("O's searches are mostly preempted", || {
             let o = o();
-            o.busy == o.workers && o.clock_ns > 4 * o.cpu_ns && o.cpu_ns > 0
+            o.clock_ns > 4 * o.cpu_ns && o.cpu_ns > 0
         });
         let (earlier, later) = (o(), o());
-        assert_eq!(
-            (later.busy, later.waiting),
-            (later.workers, 12 - later.workers)
-        );
         assert!(later.oldest_ns > earlier.oldest_ns);
         // The cancelled jobs are still in the queue, but nobody waits for them.
         set("resume", "0");
