@@ -107,16 +107,16 @@ fn load_fails_cleanly_at_every_step() {
     let load = |parameters| init_module(&image, parameters);
 
     // The loader's own steps are many and slow, so the short form skips most. A load that stops at
-    // the first parameter counts them. It also has one table, and so only one arena for each side.
+    // the first parameter counts them.
     let countdown = Countdown::new();
     let steps = || u32::from(u16::MAX) - countdown.fail(u16::MAX.into(), || load(c"tables=0")).1;
-    let (first, parameters) = match std::env::var("KXO_STRESS").as_deref() {
-        Ok("long") => (1, c"flags=7 tables=2"),
-        _ => (steps().min(steps()).saturating_sub(20), c"flags=7 tables=1"),
+    let first = match std::env::var("KXO_STRESS").as_deref() {
+        Ok("long") => 1,
+        _ => steps().min(steps()).saturating_sub(20).max(1),
     };
     let failures = fail_each_from(
-        first.max(1),
-        || match load(parameters) {
+        first,
+        || match load(c"flags=7 tables=2") {
             // kobjects report some failed allocations like this.
             Err(Errno::ENOENT | Errno::EINVAL) => Err(Errno::ENOMEM),
             result => result,

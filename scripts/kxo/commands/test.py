@@ -15,6 +15,7 @@ import os
 import sys
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from .. import cargo, packages, rust, setup, suites, venvs
 from ..host import CACHE, ROOT, TARGET, dotted, environment
@@ -67,14 +68,14 @@ def main(arguments: list[str]) -> None:
         if "debug" in parts:
             say("testing: debug")
             suites.build().run(
-                kernel, build_kxo(kernel), (*suites.EVERYWHERE, "tests-faults"), Options()
+                kernel, stripped_kxo(kernel), (*suites.EVERYWHERE, "tests-faults"), Options()
             )
         if "stress" in parts:
             say("testing: stress")
             long = Options(
                 variables={"KXO_STRESS": "long", "KXO_SEED": os.environ.get("SEED", "1")}
             )
-            suites.build().run(kernel, build_kxo(kernel), ("tests-stress", "tests-faults"), long)
+            suites.build().run(kernel, stripped_kxo(kernel), ("tests-stress", "tests-faults"), long)
     if "kernels" in parts:
         for series in SERIES:
             os.environ.update(KXO_LINUX=dotted(series), KSRC="")
@@ -113,4 +114,13 @@ def test_scripts(kernel: Kernel) -> None:
 
 def test_vm(kernel: Kernel) -> None:
     say("testing: vm")
-    suites.build().run(kernel, build_kxo(kernel), suites.EVERYWHERE, Options(vng=True))
+    suites.build().run(kernel, stripped_kxo(kernel), suites.EVERYWHERE, Options(vng=True))
+
+
+def stripped_kxo(kernel: Kernel) -> Path:
+    """The tests load the module hundreds of times, and its debug info slows each load down."""
+    module = build_kxo(kernel)
+    stripped = module.parent / "stripped" / module.name
+    stripped.parent.mkdir(exist_ok=True)
+    run("objcopy", "--strip-debug", module, stripped)
+    return stripped
