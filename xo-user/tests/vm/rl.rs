@@ -109,10 +109,10 @@ fn every_game_is_learnt_from_once_whatever_clients_come_and_go() {
     let mut pty = XO_USER.screen("");
     pty.send(CTRL_R);
     pty.wait_until("the client to sit", |_| table(0).seat != [0; 2]);
-    // From here the kernel plays at table 1, and the client at table 0.
-    drop(holder);
     let number = table(0).number;
     pty.wait_until("the client's games", |_| table(0).number > number + 3);
+    // Only now is it sure to have tried table 1's seats too. From here the kernel plays there.
+    drop(holder);
     pty.signal(Signal::SIGSTOP);
     wait_for_games(&mut pty, 100);
     pty.signal(Signal::SIGCONT);
