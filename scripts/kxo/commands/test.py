@@ -120,7 +120,9 @@ def test_vm(kernel: Kernel) -> None:
 def stripped_kxo(kernel: Kernel) -> Path:
     """The tests load the module hundreds of times, and its debug info slows each load down."""
     module = build_kxo(kernel)
-    stripped = module.parent / "stripped" / module.name
-    stripped.parent.mkdir(exist_ok=True)
-    run("objcopy", "--strip-debug", module, stripped)
-    return stripped
+    folder = module.parent / "stripped"
+    folder.mkdir(exist_ok=True)
+    # The KUnit tests are a second module, which must lie beside the first.
+    for each in module.parent.glob("*.ko"):
+        run("objcopy", "--strip-debug", each, folder / each.name)
+    return folder / module.name
