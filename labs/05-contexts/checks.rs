@@ -52,12 +52,13 @@ fn locks_safely() -> Outcome {
     let locks = words.stored_by(read_ticks);
 
     step("see who takes those locks, and whether interrupts are on then");
-    let watches: Vec<_> = locks.into_iter().take(WATCHPOINTS).map(Watch::on).collect();
+    let watch = |word| Watch::on(&Point::Store(word));
+    let watches: Vec<_> = locks.into_iter().take(WATCHPOINTS).map(watch).collect();
     read_ticks();
     // A right answer passes whether or not a tick falls into this.
     thread::sleep(Duration::from_millis(350));
 
-    for stores in watches.iter().map(Watch::stores) {
+    for stores in watches.iter().map(Watch::samples) {
         let with_interrupts = |on| {
             stores
                 .iter()

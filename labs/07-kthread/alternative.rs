@@ -3,7 +3,8 @@
 //! Lab 7, in another design that the checks must accept.
 //!
 //! `spawn` waits until the thread has begun. From then on the thread is sure to call its function,
-//! so it can take the closure from `spawn`'s stack, and nothing has to be allocated.
+//! so it can take the closure from `spawn`'s stack, and nothing has to be allocated. `sleep` is not
+//! interruptible, and so asks `should_stop` itself.
 
 #![deny(unsafe_code)]
 
@@ -20,6 +21,7 @@ mod kthread {
     use kernel::bindings;
     use kernel::error::from_err_ptr;
     use kernel::prelude::*;
+    use kernel::sync::atomic::{Atomic, Full, Relaxed};
     use kernel::sync::Completion;
     use kernel::time::{msecs_to_jiffies, Msecs};
     use kernel::types::NotThreadSafe;
@@ -122,10 +124,16 @@ mod kthread {
         /// Sleeps for `ms` milliseconds, or until the [`Thread`] is dropped if that is sooner.
         pub(crate) fn sleep(&self, ms: Msecs) {
             let jiffies = msecs_to_jiffies(ms).try_into().unwrap_or(c_long::MAX);
-            // `kthread_stop` also marks the thread as signalled, and then an interruptible sleep
-            // does not even begin. So a stop that comes just before this line is not missed.
-            // SAFETY: A thread may sleep, and the timeout is not negative.
-            unsafe { bindings::schedule_timeout_interruptible(jiffies) };
+            // SAFETY: The current task outlives this call, and all others access the field atomically.
+            let state = unsafe { Atomic::from_ptr(&raw mut (*bindings::get_current()).__state) };
+            // This is C's `set_current_state`. A stop that comes before it is seen just below. One
+            // that comes later sets the state back, so that the sleep ends or never begins.
+            state.xchg(bindings::TASK_IDLE, Full);
+            if !self.should_stop() {
+                // SAFETY: A thread may sleep, and the timeout is not negative.
+                unsafe { bindings::schedule_timeout(jiffies) };
+            }
+            state.store(bindings::TASK_RUNNING, Relaxed);
         }
     }
 }

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use nix::sched::{sched_setaffinity, CpuSet};
 use nix::unistd::Pid;
 
+use crate::locks::{is_in, Watch};
 use crate::pace::{expect_a_step_each, expect_at_least, number_in};
 use crate::perf::Point;
 use crate::prelude::*;
@@ -153,6 +154,7 @@ fn stops() -> Outcome {
 }
 
 fn sleeps() -> Outcome {
+    let timeouts = Watch::on(&Point::Tracepoint("timer/timer_start", OURS.into()));
     for tick_ms in [1 << 16, u32::MAX] {
         start_and_wait_for(1, &format!("tick_ms={tick_ms}"))?;
         // A right answer passes however long this takes. One that doesn't sleep plays on meanwhile.
@@ -161,21 +163,29 @@ fn sleeps() -> Outcome {
         expect(number_in("moves"), 1, advice)?;
 
         let states = || tasks().iter().map(|task| task.state).collect::<String>();
-        if eventually(states, "S".into(), "").is_err() {
-            let (got, advice) = match &*states() {
-                "R" => ("R: it keeps a CPU busy", "whether `sleep` sleeps, or spins"),
-                _ => (
-                    "a sleep that is not interruptible",
-                    "what becomes of a stop that comes just before the sleep begins",
-                ),
-            };
-            return Err(Failure::new("a thread in state S", got, advice));
+        if eventually(|| states() == "R", false, "").is_err() {
+            let advice = "whether `sleep` sleeps, or spins";
+            let got = "state R: it keeps a CPU busy";
+            return Err(Failure::new("a thread that sleeps", got, advice));
+        }
+        if states() != "S" && calls_a_whole_sleep(&timeouts) {
+            let got = "a sleep that is not interruptible";
+            let advice = "what becomes of a stop that comes just before the sleep begins";
+            return Err(Failure::new("a sleep that misses no stop", got, advice));
         }
         if_it_hangs("whether `sleep` goes back to sleep when `kthread_stop` has woken it");
         control("stop")?;
         unload()?;
     }
     Ok(())
+}
+
+/// A sleep that is not interruptible must set its state, ask `should_stop`, and only then call
+/// `schedule_timeout`. These functions do the first and the last, with no room for the question.
+fn calls_a_whole_sleep(timeouts: &Watch) -> bool {
+    let mut calls = timeouts.samples().into_iter().flat_map(|it| it.stack);
+    let names = ["uninterruptible", "killable", "idle"].map(|it| format!("schedule_timeout_{it}"));
+    calls.any(|address| names.iter().any(|name| is_in(address, name)))
 }
 
 fn keeps_time() -> Outcome {

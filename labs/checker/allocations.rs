@@ -27,10 +27,7 @@ fn set(file: &str, value: &str) {
 
 impl Allocations {
     pub(crate) fn record() -> Self {
-        // The events stay on for good. Switching them patches code that may be running, which QEMU
-        // before 8.1 may not survive, and so does recording the names of tasks.
         if !Path::new(TRACE).exists() {
-            fs::write("/sys/kernel/tracing/options/record-cmd", "0").expect("tracefs");
             fs::create_dir(TRACE).expect(TRACE);
             set("tracing_on", "0");
             set("options/context-info", "0");
@@ -43,16 +40,6 @@ impl Allocations {
                 let filter = format!("call_site.function == {caller}");
                 set(&format!("events/kmem/{event}/filter"), &filter);
                 set(&format!("events/kmem/{event}/enable"), "1");
-            }
-            // With two listeners, the tracepoints go through a list. A check can then add a perf
-            // event of its own without any further patching.
-            fs::create_dir(format!("{TRACE}-spare")).expect(TRACE);
-            for (file, value) in [
-                ("tracing_on", "0"),
-                ("events/kmem/kmalloc/enable", "1"),
-                ("events/kmem/kfree/enable", "1"),
-            ] {
-                fs::write(format!("{TRACE}-spare/{file}"), value).expect(file);
             }
         }
         set("trace", "");

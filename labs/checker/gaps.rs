@@ -17,8 +17,10 @@
 use std::num::NonZero;
 use std::os::fd::{AsFd, FromRawFd, OwnedFd};
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::sync::{Barrier, Once};
-use std::thread;
+use std::time::{Duration, Instant};
+use std::{hint, thread};
 
 use nix::errno::Errno;
 use nix::poll::{poll, PollFd, PollFlags, PollTimeout};
@@ -40,6 +42,8 @@ const LARGEST: u64 = 400;
 const MOST_TOUCHES: u64 = 12;
 /// How often the two calls also start together, for what no watchpoint has covered.
 const FREE_RUNS: u32 = if HAS_WATCHPOINTS { 1 } else { 200 };
+/// A slow machine makes fewer of those, or a right answer's check would be taken for a hang.
+const FREE_TIME: Duration = Duration::from_secs(2);
 
 /// The CPU on which both calls run.
 pub(crate) const GAPS_CPU: usize = 0;
@@ -53,6 +57,7 @@ pub(crate) struct Gaps {
     word: usize,
     touch: u64,
     free_runs: u32,
+    first_free_run: Option<Instant>,
 }
 
 impl Gaps {
@@ -67,12 +72,16 @@ impl Gaps {
             word: 0,
             touch: 1,
             free_runs: 0,
+            first_free_run: None,
         }
     }
 
     /// Watches what the module allocates during `make`, which loads it or opens a file. To start from
     /// a fresh state, call this again between two runs: they go on where they were.
     pub(crate) fn watch<T>(&mut self, make: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
+        if !HAS_WATCHPOINTS {
+            return make();
+        }
         let allocations = Allocations::record();
         let made = make()?;
         let largest = LARGEST * u64::from(slowness());
@@ -81,7 +90,7 @@ impl Gaps {
             .into_iter()
             .filter(|it| it.size <= largest);
         let words = small.flat_map(|it| (it.address..it.address + it.size).step_by(8));
-        self.words = words.filter(|_| HAS_WATCHPOINTS).collect();
+        self.words = words.collect();
         Ok(made)
     }
 
@@ -99,11 +108,13 @@ impl Gaps {
     /// Begins again at the first gap, for another pair of calls.
     pub(crate) fn rewind(&mut self) {
         (self.word, self.touch, self.free_runs) = (0, 1, 0);
+        self.first_free_run = None;
     }
 
     /// Whether there is a gap that has not been tried.
     pub(crate) fn remain(&self) -> bool {
-        self.free_runs < FREE_RUNS
+        let has_time = (self.first_free_run).is_none_or(|began| began.elapsed() < FREE_TIME);
+        self.free_runs < FREE_RUNS && has_time
     }
 
     /// Makes both calls, with `second` in the next gap of `first`, or else after it.
@@ -154,7 +165,10 @@ impl Gaps {
             self.word += 1;
         }
         let address = self.words.get(self.word).copied();
-        self.free_runs += u32::from(address.is_none());
+        if address.is_none() {
+            self.free_runs += 1;
+            self.first_free_run.get_or_insert_with(Instant::now);
+        }
         address
     }
 }
@@ -164,10 +178,15 @@ fn together<A: Send, B: Send>(
     second: impl FnOnce() -> B + Send,
 ) -> (A, B) {
     step("make the next two calls at once");
-    let start = Barrier::new(2);
+    let (pinned, awake) = (Barrier::new(2), AtomicU32::new(0));
     let start_on = |cpu| {
         pin_to(cpu);
-        start.wait();
+        pinned.wait();
+        // The thread that slept there is late by far more than a call takes.
+        awake.fetch_add(1, SeqCst);
+        while awake.load(SeqCst) < 2 {
+            hint::spin_loop();
+        }
     };
     thread::scope(|scope| {
         let first = scope.spawn(|| (start_on(1 - GAPS_CPU), first()).1);

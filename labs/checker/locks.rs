@@ -41,20 +41,20 @@ impl Words {
     }
 }
 
-/// Records the next few stores to one word, on both CPUs.
+/// Records the next few hits of one point, on both CPUs.
 pub(crate) struct Watch([(Buffer, Event); 2]);
 
 impl Watch {
-    pub(crate) fn on(word: u64) -> Self {
+    pub(crate) fn on(point: &Point) -> Self {
         Self([0, 1].map(|cpu| {
             let buffer = Buffer::new(Scope::Cpu(cpu));
-            let event = buffer.watch(&Point::Store(word));
+            let event = buffer.watch(point);
             event.enable_for(24);
             (buffer, event)
         }))
     }
 
-    pub(crate) fn stores(&self) -> Vec<Sample> {
+    pub(crate) fn samples(&self) -> Vec<Sample> {
         let buffers = self.0.iter().map(|(buffer, _)| buffer);
         buffers.flat_map(Buffer::samples).collect()
     }

@@ -128,9 +128,6 @@ fn main() -> ExitCode {
     // A thread that holds a race open must not sleep for a page of this program, which is on the host.
     mlockall(MlockAllFlags::MCL_CURRENT).expect("root may lock memory");
 
-    // The first recording patches the kernel's code, which is safest while nothing else runs.
-    drop(allocations::Allocations::record());
-
     let checks = all_checks(own, profiles);
     let Some(first) = checks.iter().position(|(name, _)| name.starts_with(first)) else {
         return refuse(&format!("lab {number} has no check \"{first}\""));

@@ -14,7 +14,7 @@ use perf_event_open_sys::bindings::{self as perf, perf_event_attr, perf_event_mm
 use perf_event_open_sys::{ioctls, perf_event_open};
 
 use crate::check::say;
-use crate::trace::TRACING;
+use crate::trace::{assert_prepared, TRACING};
 
 /// How many words a CPU can watch at once.
 pub(crate) const WATCHPOINTS: usize = 4;
@@ -57,6 +57,7 @@ impl Event {
         let mut attributes = perf_event_attr::default();
         match *point {
             Point::Tracepoint(name, _) => {
+                assert_prepared(name);
                 let id = fs::read_to_string(format!("{TRACING}/events/{name}/id")).expect(name);
                 attributes.type_ = perf::PERF_TYPE_TRACEPOINT;
                 attributes.config = id.trim().parse().expect("a tracepoint's number");

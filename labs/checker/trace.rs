@@ -17,14 +17,19 @@ fn set(file: &str, value: &str) {
     fs::write(format!("{TRACING}/{file}"), value).expect(file);
 }
 
+/// Listening to any other tracepoint could crash the VM. `checker.py` says why.
+pub(crate) fn assert_prepared(event: &str) {
+    let file = format!("{TRACING}/instances/idle-1/events/{event}/enable");
+    let is_on = fs::read_to_string(file).expect(event).starts_with('1');
+    assert!(is_on, "{event} is not among checker.py's TRACEPOINTS");
+}
+
 impl Trace {
     /// Takes names such as `kmem/kfree`, each with a filter, which may be empty.
     pub(crate) fn start(events: &[(&'static str, &str)]) -> Self {
         set("buffer_size_kb", "256");
-        // Recording task names would patch the running scheduler, which QEMU before 8.1 may not
-        // survive.
-        set("options/record-cmd", "0");
         for (event, filter) in events {
+            assert_prepared(event);
             let filter = if filter.is_empty() { "0" } else { filter };
             set(&format!("events/{event}/filter"), filter);
             set(&format!("events/{event}/enable"), "1");

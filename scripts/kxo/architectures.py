@@ -20,6 +20,7 @@ class Architecture:
     machine: str
     emulated_cpu: str
     console: str
+    vng_options: tuple[str, ...]
     # Where a function finds its first two arguments, for gdb.
     argument_registers: tuple[str, str]
     # Whether the tests also run a 32-bit program.
@@ -45,6 +46,7 @@ X86_64 = Architecture(
     # Five-level paging and byte-wise string copies are slow to emulate.
     emulated_cpu="max,la57=off,erms=off,fsrm=off",
     console="ttyS0",
+    vng_options=(),
     argument_registers=("rdi", "rsi"),
     runs_32_bit=True,
 )
@@ -60,6 +62,8 @@ ARM64 = Architecture(
     machine="virt,gic-version=max",
     emulated_cpu="cortex-a57",
     console="ttyAMA0",
+    # PyPI has one virtme-ng for all machines, and its compiled init is an x86-64 program.
+    vng_options=("--no-virtme-ng-init",),
     argument_registers=("x0", "x1"),
     runs_32_bit=False,
 )

@@ -4,58 +4,36 @@
 import functools
 import json
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
-from . import rust
-from .architectures import Architecture
+from . import cross, rust
 from .host import ROOT, TARGET, Word, answer, environment, remove
 from .steps import locked, patiently, run, step, whole
 
 
-@dataclass(frozen=True)
-class Cross:
-    """Another architecture than this machine's, with a root of its programs and libraries."""
-
-    architecture: Architecture
-    root: Path
-    clang: str
-
-    @property
-    def triple(self) -> str:
-        return f"{self.architecture.name}-unknown-linux-gnu"
-
-    @property
-    def c_compiler(self) -> tuple[str, ...]:
-        target = f"--target={self.architecture.name}-linux-gnu"
-        return self.clang, target, f"--sysroot={self.root}", "-fuse-ld=lld"
-
-    @property
-    def rustflags(self) -> tuple[str, ...]:
-        return f"-Clinker={self.clang}", *(f"-Clink-arg={flag}" for flag in self.c_compiler[1:])
-
-
 def cargo(
-    command: str,
-    *arguments: Word,
-    target: Cross | None = None,
-    keep: bool = False,
-    **variables: Word,
+    command: str, *arguments: Word, for_vm: bool = False, keep: bool = False, **variables: Word
 ) -> bytes:
     """The one place that runs Cargo. Its variables overrule the user's Cargo configuration, too."""
     compiler = rust.chosen()
     settings: dict[str, Word] = {
         "RUSTC": compiler.rustc,
         "RUSTC_WRAPPER": "",
-        "CARGO_ENCODED_RUSTFLAGS": "\x1f".join(target.rustflags if target else ()),
+        "CARGO_ENCODED_RUSTFLAGS": "",
         "CARGO_TARGET_DIR": TARGET,
-        "CARGO_BUILD_TARGET": target.triple if target else _host_triple(),
+        "CARGO_BUILD_TARGET": _host_triple(),
     }
-    if target and not (compiler.sysroot / "lib/rustlib" / target.triple).is_dir():
-        # The standard library is built from the source that the kernel needs anyway.
-        arguments = ("-Zbuild-std", *arguments)
-        settings["RUSTC_BOOTSTRAP"] = "1"
-        settings["__CARGO_TESTS_ONLY_SRC_ROOT"] = compiler.library_source() or ""
+    if for_vm and cross.root():
+        triple, (linker, *flags) = f"{cross.guest().name}-unknown-linux-gnu", cross.c_compiler()
+        rustflags = f"-Clinker={linker}", *(f"-Clink-arg={flag}" for flag in flags)
+        settings["CARGO_ENCODED_RUSTFLAGS"] = "\x1f".join(rustflags)
+        settings["CARGO_BUILD_TARGET"] = triple
+        if not (compiler.sysroot / "lib/rustlib" / triple).is_dir():
+            # The standard library is built from the source that the kernel needs anyway.
+            rust.fetch_library_source(compiler)
+            arguments = ("-Zbuild-std", *arguments)
+            settings["RUSTC_BOOTSTRAP"] = "1"
+            settings["__CARGO_TESTS_ONLY_SRC_ROOT"] = compiler.library_source() or ""
     made = environment(compiler.bin, **(settings | variables))
     return run(compiler.bin / "cargo", command, *arguments, env=made, cwd=ROOT, keep=keep)
 
@@ -65,11 +43,11 @@ def _host_triple() -> str:
     return str(re.findall(r"host: (\S+)", answer(rust.chosen().rustc, "-vV"))[0])
 
 
-def build(command: str, *arguments: Word, target: Cross | None = None) -> dict[str, Path]:
+def build(command: str, *arguments: Word) -> dict[str, Path]:
     """Gives each program by its name, and each test program as FOLDER-NAME."""
     options = ("--quiet", "--locked", "--message-format=json-render-diagnostics")
     programs = {}
-    for line in cargo(command, *options, *arguments, target=target, keep=True).splitlines():
+    for line in cargo(command, *options, *arguments, for_vm=True, keep=True).splitlines():
         message = json.loads(line)
         if message.get("executable"):
             name = message["target"]["name"]
@@ -86,11 +64,11 @@ def client() -> Path:
 
 
 @functools.cache
-def guest(target: Cross | None = None) -> Path:
+def guest() -> Path:
     """The VM's half of the runner. It is linked statically, since it starts before any mount."""
     static = ("--", "-Ctarget-feature=+crt-static", "-Cstrip=symbols")
     with patiently("building the VM's init"):
-        return build("rustc", "--release", "-p", "kxo-guest", *static, target=target)["kxo-guest"]
+        return build("rustc", "--release", "-p", "kxo-guest", *static)["kxo-guest"]
 
 
 def install_bindgen() -> None:

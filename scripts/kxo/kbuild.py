@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .architectures import HOST, Architecture
-from .cargo import Cross
+from . import cross
 from .freshness import by_contents
 from .host import BUILD, CACHE, ROOT, SetupError, Word, digest, environment, link, read, remove
 from .packages import LIBCLANG_FOLDER
@@ -31,21 +30,11 @@ class Kernel:
     # Kbuild's own variables, such as LLVM=1.
     arguments: tuple[str, ...] = ()
     image: Path | None = None
-    cross: Cross | None = None
-
-    @property
-    def architecture(self) -> Architecture:
-        return self.cross.architecture if self.cross else HOST
 
     @property
     def folder(self) -> str:
         """Where its modules go, in build/."""
-        return f"{self.name}-{self.architecture.debian}" if self.cross else self.name
-
-    @property
-    def c_compiler(self) -> tuple[str, ...]:
-        """For programs that are to run on it."""
-        return self.cross.c_compiler if self.cross else ("gcc",)
+        return cross.folder(self.name)
 
 
 def kbuild(kernel: Kernel, *arguments: Word, tree: Path | None = None) -> None:

@@ -97,7 +97,6 @@ QEMUS = {
     each: Package(each.qemu_packages[0], each.qemu, *[each.qemu_packages[1]] * 2)
     for each in architectures.ALL.values()
 }
-QEMU = QEMUS[architectures.HOST]
 KMOD = Package("kmod", "insmod")
 VM = (
     KMOD,

@@ -16,8 +16,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from . import apt, architectures, cargo, packages, rust, venvs
-from .cargo import Cross
+from . import apt, architectures, cargo, cross, packages, rust, venvs
 from .doctor import Checkup
 from .host import BUILD, CACHE, CARGO_HOME, TARGET, SetupError, answer, read, which
 from .kbuild import Kernel, build_kxo
@@ -61,12 +60,10 @@ def prepare(needs: Needs) -> None:
     _carry_out(needs, Plan())
 
 
-def prepare_small(
-    name: str, needs: Needs, hint: str = "", extra: Path | None = None, cross: Cross | None = None
-) -> Kernel:
+def prepare_small(name: str, needs: Needs, hint: str = "", extra: Path | None = None) -> Kernel:
     """One of the small kernels: fast or debug. `extra` is a file of further options."""
     _require_known_architecture()
-    small, plan = SmallKernel(name, extra, cross), Plan()
+    small, plan = SmallKernel(name, extra), Plan()
     if not small.is_built():
         plan.news.append(small.announcement())
         plan.hints += [hint] if hint else []
@@ -103,7 +100,7 @@ def prepare_default(needs: Needs) -> Kernel:
     if os.environ.get("KDIR"):
         return prepare_other(Checkup(), needs)
     hint = ""
-    if not os.environ.get("KXO_LINUX") and not os.environ.get("KSRC"):
+    if not (os.environ.get("KXO_LINUX") or os.environ.get("KSRC") or cross.root()):
         checkup = Checkup()
         if not checkup.remedies and checkup.image() and _passes_trial(checkup, needs):
             return prepare_other(checkup, needs)
@@ -176,7 +173,7 @@ def _check_ownership() -> None:
 def _look(needs: Needs, plan: Plan, rust_source: bool) -> None:
     wanted, tools = list(needs.packages), [*needs.venvs, *[venvs.VNG] * needs.vng]
     wanted += (*packages.C_COMPILER, packages.CERTIFICATES) if needs.cargo else ()
-    wanted += (packages.QEMU, *packages.VM) if needs.vm else ()
+    wanted += (packages.QEMUS[cross.guest()], *packages.VM) if needs.vm else ()
     wanted += packages.VNG if needs.vng else ()
     if tools := [venv for venv in tools if not venv.is_ready()]:
         wanted.append(packages.VENV)

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from . import cargo, packages, rust
-from .architectures import HOST
-from .cargo import Cross
+from . import cargo, cross, packages, rust
 from .host import CACHE, ROOT, SetupError, answer, digest, dotted, read, remove, version
 from .kbuild import JOBS, Kernel, kbuild, options, require_plain
 from .packages import Package
@@ -29,11 +27,11 @@ FLAVOURS = {"fast": Flavour((), 15, 1100), "debug": Flavour(("debug",), 22, 1150
 
 
 class SmallKernel:
-    def __init__(self, name: str, extra: Path | None = None, cross: Cross | None = None) -> None:
+    def __init__(self, name: str, extra: Path | None = None) -> None:
         require_plain(CACHE, "set KXO_CACHE to")
         self.name, self.flavour, self.source = name, FLAVOURS[name], Source.wanted()
         require_plain(self.source.tree, "move the tree to")
-        self.cross, self.architecture = cross, cross.architecture if cross else HOST
+        self.architecture = cross.guest()
         # KASAN works with Rust only under clang.
         self.clang = name == "debug" or not self.architecture.gcc
         self.compiler = f"clang{packages.llvm_suffix()}" if self.clang else "gcc"
@@ -100,7 +98,7 @@ class SmallKernel:
         arguments = [f"ARCH={architecture.kbuild}", f"BINDGEN={bindgen}"]
         arguments += [f"LLVM={packages.llvm_suffix() or 1}"] if self.clang else []
         image = tree / architecture.image_path
-        kernel = Kernel(self.name, tree, rust.chosen(), tuple(arguments), image, self.cross)
+        kernel = Kernel(self.name, tree, rust.chosen(), tuple(arguments), image)
         with locked(tree.name):
             if not (tree / ".kxo-ready").exists():
                 self._compile(kernel)

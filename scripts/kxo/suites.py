@@ -7,7 +7,7 @@ import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import cargo, packages
+from . import cargo, cross, packages
 from .architectures import HOST
 from .host import BUILD, PATH, ROOT, SetupError, Word, distribution, link, search_path
 from .kbuild import Kernel
@@ -36,7 +36,7 @@ TOOLS = (
 
 
 def packages_needed() -> tuple[Package, ...]:
-    return (packages.multilib(), *TOOLS) if HOST.runs_32_bit else TOOLS
+    return (packages.multilib(), *TOOLS) if cross.guest().runs_32_bit else TOOLS
 
 
 @dataclass(frozen=True)
@@ -84,16 +84,16 @@ def command(program: Path) -> list[Word]:
 
 
 @functools.cache
-def build(target: cargo.Cross | None = None) -> Suites:
+def build() -> Suites:
     """On x86-64 the C example is tested as a 32-bit program."""
-    folder = BUILD / ("vm-tests-arm64" if target else "vm-tests")
+    folder = BUILD / cross.folder("vm-tests")
     tests = ("--test=vm", "--test=stress", "--test=faults")
     with patiently("building the tests"):
-        programs = cargo.build("test", "--workspace", "--no-run", *tests, target=target)
+        programs = cargo.build("test", "--workspace", "--no-run", *tests)
     for name in (*EVERYWHERE, "tests-faults"):
         link(folder / name, programs[name])
-    native = ("gcc", "-m32", "-idirafter", MULTIARCH_HEADERS) if HOST.runs_32_bit else ("gcc",)
-    compiler = target.c_compiler if target else native
+    compiler = cross.c_compiler()
+    compiler += ("-m32", "-idirafter", MULTIARCH_HEADERS) if cross.guest().runs_32_bit else ()
     flags = (
         "-std=c11",
         "-O2",
@@ -105,5 +105,4 @@ def build(target: cargo.Cross | None = None) -> Suites:
         ROOT / "kxo_rs/uapi",
     )
     run(*compiler, *flags, ROOT / "Documentation/example.c", "-o", folder / "example")
-    # Building xo-user's tests has built xo-user too, which saves a second build for arm64.
-    return Suites(folder, programs["xo-user"] if target else cargo.client())
+    return Suites(folder, cargo.client())

@@ -3,7 +3,7 @@
 
 import re
 
-from support import ROOT, VM, ScriptTest, as_pattern, blocks, copy_checkout, side
+from support import FAST, ROOT, VM, ScriptTest, as_pattern, blocks, copy_checkout, side
 from terminal import Terminal
 
 PAGE = (ROOT / "Documentation/howto.md").read_text()
@@ -16,11 +16,11 @@ class HowTo(ScriptTest):
         code = blocks(SECTIONS[title])
         diffs = [text for kind, text in code if kind == "diff"]
         copy = copy_checkout(self.tmp / "kxo")
-        (copy / "build/fast").mkdir(parents=True)
+        (copy / FAST).mkdir(parents=True)
         # The VM is this checkout's, since a changed copy would have Cargo replace our client.
         shell = self.open(VM, *runner, cwd=copy)
         if diffs:
-            shell.enter(f"KXO_KO={copy}/build/fast/kxo.ko")
+            shell.enter(f"KXO_KO={copy}/{FAST}/kxo.ko")
             for diff in diffs:
                 self.apply(copy, diff)
             self.succeeds("make", "module", cwd=copy)
@@ -36,7 +36,8 @@ class HowTo(ScriptTest):
                 gdb.type(line.removeprefix("(gdb) ") + "\r")
             else:
                 # A whole line, perhaps after codes that set the terminal's modes.
-                reader.expect(rf"(?<=[\r\n])(\x1b\[\??\d+\w)*{as_pattern(line)}\r+\n")
+                pattern = as_pattern(line).replace("Trace:", "[Tt]race:")
+                reader.expect(rf"(?<=[\r\n])(\x1b\[\??\d+\w)*{pattern}\r+\n")
         return shell
 
     def open(self, *command, **options):

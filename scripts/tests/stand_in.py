@@ -37,6 +37,7 @@ class StandIn(ScriptTest):
             "RUST_LIB_SRC": self.write("library/core/src/lib.rs", "").parents[2],
             "KXO_LINUX": "",
             "KSRC": "",
+            "KXO_ARM64_ROOT": "",
         }
         self.system("debian")
         self.apt()

@@ -14,6 +14,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 VM = ROOT / "scripts/vm"
 KERNEL = Path(os.environ["KXO_KERNEL"])
+# Where a build for the fast kernel goes.
+FAST = "build/fast-arm64" if os.environ.get("KXO_ARM64_ROOT") else "build/fast"
 PATIENCE = 300  # Seconds.
 
 

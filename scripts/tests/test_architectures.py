@@ -61,9 +61,12 @@ for name in FLAVOURS:
         code = (
             SPEC
             + """print(qemu.use_kvm(Path("Image")))
-qemu.virtme_ng(made := spec(False)); print((made.folder / "qemu").read_text())"""
+print(*qemu.virtme_ng(made := spec(False)), (made.folder / "qemu").read_text())"""
         )
-        self.assertRegex(self.prints(code, KXO_KVM=""), r"(?s)^True.*exec qemu-system-aarch64")
+        text = self.prints(code, KXO_KVM="")
+        self.assertRegex(text, r"(?s)^True.*exec qemu-system-aarch64")
+        # The compiled init, which it would take on its own architecture, is for x86-64 alone.
+        self.assertIn("--no-virtme-ng-init", text)
 
     def test_any_other_machine_is_told_so(self):
         code = "from kxo import setup; setup.prepare_small('fast', setup.Needs())"

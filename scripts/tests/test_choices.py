@@ -12,15 +12,15 @@ class Kvm(StandIn):
     def verdict(self, console):
         self.write("system/dev/kvm", "")
         (self.tmp / "cache").mkdir(exist_ok=True)
-        self.program("qemu-system-x86_64", f"echo '{console}'")
+        self.program(f"qemu-system-{os.uname().machine}", f"echo '{console}'")
         code = "from kxo.vm.qemu import *; print(use_kvm(Path()))"
         return self.succeeds(*python(code), KXO_KVM="", **self.machine)
 
     def test_the_small_kernels_last_words_prove_that_kvm_works(self):
         # Under emulation, the real kernel says what it would say under KVM.
-        image = KERNEL / "arch/x86/boot/bzImage"
-        qemu = ["qemu-system-x86_64", "-display", "none", "-no-reboot", "-serial", "stdio"]
-        console = self.succeeds(*qemu, "-kernel", image, "-append", "console=ttyS0 quiet panic=-1")
+        code = f"""from kxo.vm.qemu import *
+print(console_of_trial(Path({str(KERNEL)!r}, cross.guest().image_path), kvm=False, seconds=120).decode())"""
+        console = self.succeeds(*python(code))
         (panic,) = (line for line in console.splitlines() if "Kernel panic" in line)
 
         self.write("cache/kvm", "another boot of this machine\nfails\n")

@@ -55,6 +55,18 @@ class New(NewDriver):
         text = self.succeeds("make", "gdb", cwd=folder, stdin=f"break {line}\ncontinue\n".encode())
         self.assertRegex(text, rf"(?s)hit Breakpoint [\d.]+, .*init.*{re.escape(line)}")
 
+    def test_an_oops_names_its_line(self):
+        folder = self.new("wild")
+        self.edit(folder, "#![deny(unsafe_code)]", "")
+        store = "unsafe { (8 as *mut u64).write_volatile(1) };"
+        source = self.edit(folder, 'pr_info!("loaded\\n");', f"\n{store}\n")
+        text = self.fails("make", "test", cwd=folder, saying=["NULL pointer dereference"])
+        line = re.escape(self.line_of(source, store))
+        self.assertRegex(text, rf"(RIP:|pc :) .* at {line}\n")
+        # arm64 repeats that place as the backtrace's first frame.
+        self.assertNotRegex(text, r"\[wild\] \(P\)\n")
+        self.assertNotRegex(text, r"x\d+ ?: [0-9a-f]{16}|RAX: |ESR = |at lib\.rs")
+
     def test_with_kdir_it_needs_no_checkout_and_no_dates(self):
         folder = self.new("alone")
         make = ("make", f"KDIR={KERNEL}", f"RUSTC={os.environ['RUSTC']}", "KXO=/nowhere")

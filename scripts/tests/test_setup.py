@@ -58,7 +58,7 @@ class Packages(StandIn):
         self.program("qemu-system-x86_64", 'echo "$LD_LIBRARY_PATH $*"', "deb/usr/bin")
         self.program("dpkg-deb", f'cp -r {self.tmp}/deb/usr "$3"')
 
-        text = self.succeeds(*needing("QEMU", "KMOD"), **self.machine)
+        text = self.succeeds(*needing("QEMUS[architectures.X86_64]", "KMOD"), **self.machine)
         self.assertIn("since installing it would remove qemu-utils", text)
         self.assertEqual(
             [line.split()[-2:] for line in self.installs()], [["--no-install-recommends", "kmod"]]

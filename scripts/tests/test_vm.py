@@ -284,7 +284,9 @@ class OwnVm:
         status, text = self.run_command(*self.VM, "sh", "-c", script, cwd=self.tmp)
         self.assertEqual(status, 125, text)
         self.assertEqual((self.tmp / "log").read_text(), "row\n")
-        self.assertRegex(text, r"(?s)\| Kernel panic.*Call Trace.*sysrq_handle_crash.*VM stopped")
+        self.assertRegex(
+            text, r"(?s)\| Kernel panic.*Call [Tt]race.*write_sysrq_trigger.*VM stopped"
+        )
         self.assertNotRegex(text, "RAX:|Code:")
 
 

@@ -109,7 +109,7 @@ impl Held {
         step("wait until the device has finished, and for a while longer");
         self.edu.wait_until_idle();
         thread::sleep(Duration::from_millis(200));
-        // On arm64 the VM's own devices are on the line too, and one may have run the handler.
+        // Without MSI the VM's own devices may be on the line too, and may have run the handler.
         let handler_has_run = self.edu.interrupts() != self.interrupts;
         ensure(
             handler_has_run || !call.has_returned(),

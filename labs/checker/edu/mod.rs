@@ -180,6 +180,10 @@ pub(crate) fn rediscovered_devices() -> [Edu; 2] {
         device.set("remove", "1");
     }
     fs::write("/sys/bus/pci/rescan", "1").unwrap();
+    // `checker.py` has told it this once already.
+    for device in Pci::all(EDU_IDS) {
+        device.set("msi_bus", "0");
+    }
     fresh_devices()
 }
 

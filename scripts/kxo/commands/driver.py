@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import packages, rust, setup
+from .. import cross, packages, rust, setup
 from ..doctor import Checkup
 from ..host import ROOT, SetupError, read
 from ..kbuild import Kernel, build_modules, rust_project
@@ -112,11 +112,8 @@ def shell(driver: Driver) -> int:
 def test(driver: Driver) -> None:
     if not (driver.folder / "tests").is_dir():
         raise SetupError("the test failed: there is no folder tests/, so no test ran")
-    test_on(driver, driver.kernel(setup.Needs(vm=True)))
-
-
-def test_on(driver: Driver, kernel: Kernel) -> None:
-    python = "/usr/bin/python3" if kernel.cross else sys.executable
+    kernel = driver.kernel(setup.Needs(vm=True))
+    python = "/usr/bin/python3" if cross.root() else sys.executable
     tests = (python, "-EB", str(ROOT / "scripts/guest/run_tests.py"))
     with driver.boot(kernel) as machine:
         if kernel.name == "debug":

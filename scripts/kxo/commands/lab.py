@@ -17,7 +17,7 @@ from ..labs.checker import Checker, Verdict
 from ..labs.course import Lab
 from ..labs.folder import short
 from ..steps import CommandError, run, say
-from ..vm.boot import Options, boot
+from ..vm.boot import Options
 from ..vm.machine import SHELL
 from . import parser
 
@@ -222,7 +222,7 @@ def open_shell(kernel: Kernel, lab: Lab, solution: bool) -> int:
     options = Options(
         modules=module.parent, devices=lab.devices(), variables=variables, path=(module.parent,)
     )
-    with boot(kernel, options) as machine:
+    with checker.boot_lab(kernel, options) as machine:
         say('try: insmod "$KXO_KO"; dmesg | tail; rmmod kxolab. Ctrl-D leaves.')
         return machine.interact(SHELL)
 

@@ -18,7 +18,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from .. import cargo, packages, rust, setup, suites, venvs
+from .. import cargo, cross, packages, rust, setup, suites, venvs
 from ..host import CACHE, ROOT, TARGET, dotted, environment
 from ..kbuild import Kernel, build_kxo
 from ..packages import Package
@@ -92,7 +92,7 @@ def test_host() -> None:
     say("testing: host")
     variables = {"KXO_PYTHON": str(venvs.PEERS.program("python")), "RUST_BACKTRACE": "1"}
     variables["C_INCLUDE_PATH"] = suites.MULTIARCH_HEADERS
-    cargo.cargo("test", "--locked", "--workspace", target=None, keep=False, **variables)
+    cargo.cargo("test", "--locked", "--workspace", for_vm=False, keep=False, **variables)
 
 
 def test_scripts(kernel: Kernel) -> None:
@@ -112,6 +112,7 @@ def unittest(kernel: Kernel, *modules: str) -> None:
         KSRC=source.ksrc or "",
         KXO_KERNEL=kernel.tree,
         KXO_KVM=os.environ.get("KXO_KVM", ""),
+        KXO_ARM64_ROOT=cross.root() or "",
     )
     chosen = ("-vk", word) if (word := os.environ.get("KXO_TESTS")) else ()
     # From Python 3.12 on, it is a failure of its own if the word is in no test's name.
@@ -132,5 +133,5 @@ def stripped_kxo(kernel: Kernel) -> Path:
     folder.mkdir(exist_ok=True)
     # The KUnit tests are a second module, which must lie beside the first.
     for each in module.parent.glob("*.ko"):
-        run("objcopy", "--strip-debug", each, folder / each.name)
+        run(cross.binutil("objcopy"), "--strip-debug", each, folder / each.name)
     return folder / module.name

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .. import apt, files, packages, rust, setup, suites
+from ..architectures import HOST
 from ..host import BUILD, CACHE, ROOT, TARGET, SetupError, Word, read, version
 from ..kbuild import Kernel
 from ..packages import Package
@@ -85,7 +86,7 @@ def make_root() -> None:
 
 def install_kernel() -> str:
     series = os.environ.get("KXO_LINUX") or "[7-9].[0-9]+"
-    pattern = shlex.quote(rf"^linux-headers-{series}\.[0-9]+\+deb13-amd64$")
+    pattern = shlex.quote(rf"^linux-headers-{series}\.[0-9]+\+deb13-{HOST.debian}$")
     inside(f"apt-get update; apt-cache search -n {pattern} >/offered")
     offered = [line.split()[0] for line in read(GUEST / "offered").splitlines()]
     if not offered:

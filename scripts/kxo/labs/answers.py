@@ -6,6 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
+from .. import cross
 from ..host import BUILD, ROOT, SetupError, Word, link, read
 from ..kbuild import Kernel, build_modules
 from ..steps import locked, patiently, run
@@ -98,4 +99,4 @@ def _build_programs(kernel: Kernel, lab: Lab, out: Path) -> None:
         shutil.copyfile(module, out / COMPARISON)
     for source in lab.folder.glob("*.c"):
         if source.name != "helpers.c":
-            run(*kernel.c_compiler, "-O2", "-Wall", "-o", out / source.stem, source)
+            run(*cross.c_compiler(), "-O2", "-Wall", "-o", out / source.stem, source)

@@ -5,7 +5,8 @@ import contextlib
 import functools
 import re
 import textwrap
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .. import cargo, setup
@@ -29,18 +30,41 @@ OWN_MESSAGES = "kxolab"
 # labs/checker/host.rs asks this after each check.
 QUESTION = "has the kernel complained?\n"
 
+# All that the checks listen to.
+TRACEPOINTS = (
+    "dma:dma_alloc,dma:dma_free,kmem:kfree,kmem:kmalloc,kmem:kmem_cache_alloc,"
+    "sched:sched_kthread_stop,sched:sched_process_free,sched:sched_waking,"
+    "timer:hrtimer_expire_entry,timer:timer_start,"
+    "workqueue:workqueue_execute_start,workqueue:workqueue_queue_work"
+)
+# A tracepoint's first two listeners each patch its code, as does recording the names of tasks. QEMU
+# before 8.1 can crash the guest if the other CPU is running that code. So each tracepoint gets two
+# idle listeners early in the boot, while there is only one CPU.
+TRACING = "trace_options=norecord-cmd " + " ".join(
+    f"trace_instance=idle-{number}^traceoff,{TRACEPOINTS}" for number in (1, 2)
+)
+# The labs' devices are meant to share a line, but an arm64 kernel always has MSI. This affects only
+# the drivers that bind later, so the VM's own devices keep theirs, and stay off the line.
+NO_MSI = "for file in /sys/bus/pci/devices/*/msi_bus; do echo 0 >$file; done"
+
 
 @functools.cache
-def program(cross: cargo.Cross | None) -> Path:
+def program() -> Path:
     with patiently("building the checks"):
-        return cargo.build("build", "--release", "-p", "kxo-lab-checks", target=cross)["lab-checks"]
+        return cargo.build("build", "--release", "-p", "kxo-lab-checks")["lab-checks"]
 
 
 def prepare(debug: bool) -> Kernel:
     """The labs always use a small kernel, since the checks need what it is configured to report."""
-    return setup.prepare_small(
-        "debug" if debug else "fast", setup.Needs(vm=True, beside=lambda: program(None))
-    )
+    return setup.prepare_small("debug" if debug else "fast", setup.Needs(vm=True, beside=program))
+
+
+@contextlib.contextmanager
+def boot_lab(kernel: Kernel, options: Options) -> Iterator[OwnMachine]:
+    with boot(kernel, replace(options, append=TRACING)) as machine:
+        if options.devices and machine.interact(("sh", "-ec", NO_MSI), stdin=False) != 0:
+            raise SetupError("the lab's devices could not be kept from using MSI")
+        yield machine
 
 
 @dataclass(frozen=True)
@@ -95,7 +119,7 @@ class Checker(contextlib.ExitStack):
         machine.symbols.look_in(module.parent)
         result = _Dialogue(machine)
         arguments = [str(lab.number), str(module), *filter(None, [first])]
-        machine.run([program(self._kernel.cross), *arguments], self._seconds, result)
+        machine.run([program(), *arguments], self._seconds, result)
         complaint = result.complaint + machine.complaint(patient=result.status != TIMED_OUT)
         if complaint or result.status not in (PASSED, FAILED):
             self.shut_down()
@@ -138,8 +162,8 @@ class Checker(contextlib.ExitStack):
     def _vm(self, devices: tuple[str, ...]) -> OwnMachine:
         if not self._machine or devices != self._devices:
             self.shut_down()
-            options = Options(expected=OWN_MESSAGES, devices=devices)
-            self._machine, self._devices = self.enter_context(boot(self._kernel, options)), devices
+            starting = boot_lab(self._kernel, Options(expected=OWN_MESSAGES, devices=devices))
+            self._machine, self._devices = self.enter_context(starting), devices
         return self._machine
 
 

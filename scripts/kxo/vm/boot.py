@@ -14,7 +14,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .. import cargo
+from .. import cargo, cross
+from ..architectures import HOST
 from ..host import CACHE, ROOT, TARGET, environment
 from ..kbuild import Kernel
 from ..steps import locked, say
@@ -53,6 +54,8 @@ class Options:
     # Every command in the VM gets these variables, and these folders first on its PATH.
     variables: dict[str, str] = field(default_factory=dict)
     path: tuple[Path, ...] = ()
+    # Further words for the kernel's command line.
+    append: str = ""
     vng: bool = False
     cpus: int = 2
     memory: str = ""
@@ -94,16 +97,16 @@ def boot(kernel: Kernel, options: Options) -> Iterator[OwnMachine]:
         folder = stack.enter_context(_private_folder(options.project))
         spec = qemu.Spec(
             folder=folder,
-            architecture=kernel.architecture,
+            architecture=cross.guest(),
             image=kernel.image,
-            guest=cargo.guest(kernel.cross) if kernel.cross else cargo.guest(),
-            root=kernel.cross.root if kernel.cross else options.root,
+            guest=cargo.guest(),
+            root=cross.root() or options.root,
             shares=folders.outermost([*shares, options.modules or ROOT]),
             devices=options.devices,
             cpus=options.cpus,
             memory=options.memory or ("2G" if debug else "1G"),
-            append="slab_debug=P kasan_multi_shot" if debug else "",
-            kvm=not kernel.cross and qemu.use_kvm(kernel.image),
+            append=options.append + " slab_debug=P kasan_multi_shot" * debug,
+            kvm=cross.guest() == HOST and qemu.use_kvm(kernel.image),
         )
         facts = {
             "variables": options.variables,

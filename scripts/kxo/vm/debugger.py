@@ -10,7 +10,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..architectures import HOST
+from .. import cross
 from ..host import environment, read
 from ..steps import say
 from .machine import Machine, VmError
@@ -40,12 +40,12 @@ def attach(machine: Machine, project: Path, options: list[str], load: Sequence[s
     commands.append(f"target remote {machine.socket_path('gdb')}")
     ready, gdbs_end = os.pipe()
     if has_symbols:
-        commands.append(f"python OnLoad({build!r}, {HOST.argument_registers!r})")
+        commands.append(f"python OnLoad({build!r}, {cross.guest().argument_registers!r})")
     if load and has_symbols:
         threading.Thread(target=_load_when, args=(ready, machine, load), daemon=True).start()
         go = f"python import os; _ = os.write({gdbs_end}, b'.')"
         commands += ["tbreak do_init_module", go, "continue"]
-    gdb = ["gdb", "-q", "-iex", "set auto-load off", "-iex", "set debuginfod enabled off"]
+    gdb = [cross.gdb(), "-q", "-iex", "set auto-load off", "-iex", "set debuginfod enabled off"]
     gdb += [str(machine.vmlinux)] if has_symbols else []
     gdb += [word for command in commands for word in ("-ex", command)]
 

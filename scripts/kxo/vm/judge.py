@@ -19,6 +19,9 @@ HARMLESS = re.compile(
 CLUTTER = re.compile(
     r"(Code|R(?!IP)[A-Z0-9]{2}|[FC]S|[CD]R\d|PKRU|x\d+ ?|sp |pstate): +[0-9a-f]{2,}\b| +\? \S+\+0x"
     r"|Hardware name: |Kernel Offset: |-+\[ .* \]-+$|[-=]*$"
+    # arm64 spells out its fault register and its page tables.
+    r"|(Mem|Data) abort info:|  (ESR|EC|SET|EA|FSC|ISV|CM|GCS) = |\w+ pgtable: |\[\w{16}\] pgd="
+    r"|CPU features: |Memory Limit: "
 )
 # QEMU shares the console. It says this only as it gives up, perhaps in the middle of a line.
 QEMU_ENDS = re.compile(r"qemu(-system-\w+)?: (?!.*warning:).*")

@@ -8,6 +8,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from .. import cross
 from ..architectures import HOST, Architecture
 from ..host import CACHE, SYSTEM, SetupError, environment, read
 from ..packages import static_busybox
@@ -102,7 +103,7 @@ def virtme_ng(spec: Spec) -> list[str]:
     line += ["--name", "kxo-vm", "--user", "root", "--cpus", str(spec.cpus), "-m", spec.memory]
     # A kernel without block devices tries 9p only if a root is named. The cache halves the boot.
     line += ["--append", f"root=/dev/root rootflags={PLAN9} {KERNEL_OPTIONS} {spec.append}"]
-    line += ["--force-9p", "--verbose", "--exec", start]
+    line += ["--force-9p", "--verbose", "--exec", start, *spec.architecture.vng_options]
     line += ["--cwd", "/"] if spec.root == Path("/") else ["--root", str(spec.root)]
     line += ["--busybox", str(busybox)] if (busybox := static_busybox()) else []
     line += [] if spec.architecture == HOST else ["--arch", spec.architecture.debian]
@@ -126,10 +127,15 @@ def use_kvm(image: Path) -> bool:
 
 def _boots_with_kvm(image: Path) -> bool:
     """A kernel that runs at all soon panics, for want of a root or of an init."""
-    trial = ["timeout", "--signal=KILL", "6", *_machine(HOST, kvm=True)]
+    console = console_of_trial(image, kvm=True, seconds=6)
+    return b"Unable to mount root" in console or b"No working init found" in console
+
+
+def console_of_trial(image: Path, kvm: bool, seconds: int) -> bytes:
+    architecture = cross.guest()
+    trial = ["timeout", "--signal=KILL", str(seconds), *_machine(architecture, kvm)]
     trial += ["-smp", "2", "-m", "1G", "-kernel", str(image), "-serial", "stdio"]
-    trial += ["-append", f"console={HOST.console} quiet panic=-1"]
-    console = subprocess.run(
+    trial += ["-append", f"console={architecture.console} quiet panic=-1"]
+    return subprocess.run(
         trial, env=environment(), stdin=subprocess.DEVNULL, capture_output=True, check=False
     ).stdout
-    return b"Unable to mount root" in console or b"No working init found" in console

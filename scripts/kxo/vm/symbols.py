@@ -7,13 +7,17 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from .. import cross
 from ..host import answer, environment
 
-NAMED_FRAME = re.compile(r"(\S*?)([\w.$]+)\+0x(\w+)/0x\w+ \[(\w+)\]")
+# arm64 may add a letter that says where it found the frame.
+NAMED_FRAME = re.compile(r"([\w.$]+)\+0x(\w+)/0x\w+ \[(\w+)\](?: \(\w+\))?$")
+# These give the very instruction of a fault or an interrupt. Other frames hold the address after a call.
+EXACT = re.compile(r"RIP:|pc :|\(P\)$")
 # Of a module that has been unloaded, the kernel can give only the address.
 BARE_FRAME = re.compile(r"^ +0x(ffff[0-9a-f]{12})$")
 # Code that is inlined from Rust's library, the kernel's crates and sys/ is not what the user wrote.
-NOT_THE_USERS = re.compile(r"/library/(core|alloc)/|(^|/)rust/\w+/|(^|/)include/|(^|/)sys/|^\?")
+NOT_THE_USERS = re.compile(r"/library/(core|alloc)/|(^|/)rust/[\w-]+/|(^|/)include/|(^|/)sys/|^\?")
 MOST_FRAMES = 40
 
 
@@ -57,7 +61,7 @@ class Symbols:
 
     def readable(self, report: str) -> str:
         lines = report.splitlines()
-        frames = [i for i, line in enumerate(lines) if line.endswith("]") or BARE_FRAME.match(line)]
+        frames = [i for i, it in enumerate(lines) if NAMED_FRAME.search(it) or BARE_FRAME.match(it)]
         for index in frames[:MOST_FRAMES]:
             if place := self._place_of(lines[index]):
                 lines[index] += f" at {place}"
@@ -65,9 +69,8 @@ class Symbols:
 
     def _place_of(self, frame: str) -> str:
         if named := NAMED_FRAME.search(frame):
-            _, symbol, offset, module = named.groups()
-            # A frame holds the address after its call. The place of a fault is exact.
-            return self._after_symbol(module, symbol, int(offset, 16) - ("RIP:" not in frame))
+            symbol, offset, module = named.groups()
+            return self._after_symbol(module, symbol, int(offset, 16) - (not EXACT.search(frame)))
         if bare := BARE_FRAME.match(frame):
             return self._at_address(int(bare[1], 16) - 1)
         return ""
@@ -76,7 +79,7 @@ class Symbols:
         if not (file := self._file_of(module)):
             return ""
         row = rf"(?m)^(\w+) .* F (\S+)\t\w+ (?:\.hidden )?{re.escape(symbol)}$"
-        found = re.search(row, answer("objdump", "--syms", file))
+        found = re.search(row, answer(cross.binutil("objdump"), "--syms", file))
         return _line_at(file, found[2], int(found[1], 16) + offset) if found else ""
 
     def _at_address(self, address: int) -> str:
@@ -103,8 +106,8 @@ class Symbols:
 
 def _line_at(file: Path, section: str, offset: int) -> str:
     """addr2line gives the innermost place first, and then each one that it was inlined into."""
-    places = answer("addr2line", "--inlines", "-e", file, "-j", section, hex(offset)).splitlines()
-    for place in places:
+    places = answer(cross.binutil("addr2line"), "--inlines", "-e", file, "-j", section, hex(offset))
+    for place in places.splitlines():
         path, _, line = place.partition(" (discriminator")[0].rpartition(":")
         if not NOT_THE_USERS.search(path) and line.isdecimal() and line != "0":
             return f"{Path(path).name}:{line}"

@@ -45,7 +45,8 @@ fn ctrl_p_ctrl_r_ctrl_q_and_a_second_run() {
     pty.send(CTRL_Q);
     assert!(pty.wait_exit().success() && pty.is_restored());
     assert_eq!(read("end"), "1");
-    let printed = pty.text();
+    // Unlike `text`, this joins the rows of a long game's line.
+    let printed = pty.screen().contents();
     assert_eq!(printed.matches("Moves: ").count(), 16);
     assert!(XO_USER.stdout("history").contains(printed.trim_end()));
 
