@@ -180,12 +180,14 @@ class OpenVm:
     def test_gdb_attaches_and_leaves_the_vm_running(self):
         commands = ("break kxo_rs::worker::hand_in", "continue", "info args", "backtrace")
         commands += ("frame function kxo_rs::worker::{impl#0}::run", "info locals")
+        commands += ("delete", "tbreak hrtimer_interrupt", "continue", "finish", "echo returned\\n")
         options = [word for command in commands for word in ("-ex", command)]
         text = self.succeeds(ROOT / "scripts/gdb", "-batch", *options)
         self.assertRegex(text, r"(?m)^cell = .*Cell \(\d+\)")
         self.assertRegex(text, r"(?s)#0 +kxo_rs::worker::hand_in.*worker_thread.*ret_from_fork")
         self.assertRegex(text, r"(?m)^side = .*Side::[OX]")
-        self.assertNotIn("??", text.partition("#0")[2])
+        self.assertNotRegex(text.partition("#0")[2], r"\?\?|Python Exception")
+        self.assertRegex(text, r"in \w*timer\w* \(\)\nreturned")
         self.succeeds(*ATTACH, "true")
 
         # Not even a gdb that dies at a breakpoint leaves the VM stopped.
