@@ -73,7 +73,7 @@ uninstall: ## remove them again; takes PREFIX and DESTDIR
 dist: ## pack the source, and the client for Debian, into build/dist
 	@scripts/launch dist
 
-test-arm64: ## run the VM tests, the labs and the templates on arm64, under emulation
+test-arm64: ## run the VM tests, the labs, the templates and gdb on arm64, under emulation
 	@scripts/launch test-arm64 $(ONLY)
 
 test-debian: ## install for Debian's own kernel, boot that, and run the VM tests

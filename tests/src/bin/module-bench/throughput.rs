@@ -66,14 +66,15 @@ pub fn run() {
         with_cat: false,
     };
     let one_table = Setup { tables: 1, ..base };
+    let with_reader = Setup {
+        with_reader: true,
+        ..base
+    };
     let mut setups = vec![
         base,
         one_table,
         Setup { cpus: 1, ..base },
-        Setup {
-            with_reader: true,
-            ..base
-        },
+        with_reader,
         Setup { tables: 25, ..base },
         Setup {
             with_cat: true,
@@ -81,7 +82,7 @@ pub fn run() {
         },
     ];
     if let Ok(module) = &baseline {
-        setups.extend([base, one_table].map(|setup| Setup { module, ..setup }));
+        setups.extend([base, one_table, with_reader].map(|setup| Setup { module, ..setup }));
     }
     let rounds = [(); ROUNDS].map(|()| Vec::from_iter(setups.iter().copied().map(games_a_second)));
 
@@ -97,5 +98,6 @@ pub fn run() {
     if baseline.is_ok() {
         row("256 tables: against the baseline module", compare(0, 6));
         row("one table: against the baseline module", compare(1, 7));
+        row("with a reader: against the baseline module", compare(3, 8));
     }
 }
