@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use crate::locks::{is_in, Watch, Words};
 use crate::pace::{expect_a_step_each, expect_at_least, number_in};
-use crate::perf::{has_watchpoints, Point, WATCHPOINTS};
+use crate::perf::{require_watchpoints, Point, WATCHPOINTS};
 use crate::prelude::*;
 use crate::stall::Stall;
 use crate::trace::{Line, Trace};
@@ -41,9 +41,7 @@ fn wait_for_16(file: &str, advice: &str) -> Outcome {
 
 /// Finds the locks that a read of `ticks` takes, and watches who else takes them during one move.
 fn locks_safely() -> Outcome {
-    if !has_watchpoints("a lock that leaves interrupts on. Use DEBUG=1") {
-        return Ok(());
-    }
+    require_watchpoints("a lock that leaves interrupts on. Use DEBUG=1");
     let words = Words::load("tick_ms=300")?;
     let path = format!("{SYSFS}/ticks");
     step(format!("cat {path}"));
@@ -289,8 +287,7 @@ fn unload_during(stall: &Stall, stalls: i32, advice: &str) -> Outcome<bool> {
 fn pauses() -> Outcome {
     load("tick_ms=40")?;
     if !Path::new(SYSFS).join("paused").exists() {
-        say("note    this answer began from a skeleton without `paused`, so it has no task 6");
-        return Ok(());
+        leave_out("this answer began from a skeleton without `paused`, so it has no task 6");
     }
     let set_paused = |value| expect(store("paused", value), Ok(()), "the file `paused`");
     let goes_on = |advice| {

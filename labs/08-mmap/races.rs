@@ -11,7 +11,7 @@ use nix::sys::epoll::{self, EpollCreateFlags, EpollEvent, EpollFlags};
 
 use super::reader::{self, FIRST_SLOT, HEAD, SLEEPING, SLOTS, TAIL};
 use super::{expect_wake_up, Ring};
-use crate::perf::{has_watchpoints, Point};
+use crate::perf::{require_watchpoints, Point};
 use crate::prelude::*;
 use crate::stepper::Stepper;
 
@@ -49,9 +49,7 @@ impl Watched {
 }
 
 pub(super) fn fills_first() -> Outcome {
-    if !has_watchpoints("the order of the driver's loads and stores") {
-        return Ok(());
-    }
+    require_watchpoints("the order of the driver's loads and stores");
     let watched = Watched::new()?;
     let push = watched.start_push(0);
     while push.advance() {
@@ -86,9 +84,7 @@ pub(super) fn publishes_first() -> Outcome {
 }
 
 pub(super) fn misses_no_sleeper() -> Outcome {
-    if !has_watchpoints("a reader that goes to sleep in the middle of a push") {
-        return Ok(());
-    }
+    require_watchpoints("a reader that goes to sleep in the middle of a push");
     let watched = Watched::new()?;
     let ring = &watched.ring;
     for head in 0.. {
@@ -137,9 +133,7 @@ pub(super) fn misses_no_event() -> Outcome {
 }
 
 pub(super) fn survives_meddling() -> Outcome {
-    if !has_watchpoints("a word that changes between two loads") {
-        return Ok(());
-    }
+    require_watchpoints("a word that changes between two loads");
     let watched = Watched::new()?;
     let ring = &watched.ring;
     let advice = "what `push` takes from the shared memory: the head must be its own";

@@ -10,7 +10,7 @@ use libc::{O_RDONLY, O_RDWR, O_WRONLY};
 use nix::unistd::{gettid, Pid};
 
 use crate::locks::Words;
-use crate::perf::{has_watchpoints, Point, WATCHPOINTS};
+use crate::perf::{require_watchpoints, Point, WATCHPOINTS};
 use crate::prelude::*;
 use crate::stepper::{outrank_the_call, Stepper};
 
@@ -186,9 +186,7 @@ fn passes_each_move() -> Outcome {
 }
 
 fn misses_no_move() -> Outcome {
-    if !has_watchpoints("a move that is lost between two holds of the lock") {
-        return Ok(());
-    }
+    require_watchpoints("a move that is lost between two holds of the lock");
     let words = Words::load("driver=4")?;
     let file = Arc::new(Device::open(O_RDWR)?);
     let lock = words.stored_by(|| assert_eq!(file.write(b"0"), Ok(1)));

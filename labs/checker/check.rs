@@ -7,8 +7,8 @@
 
 use std::cell::Cell;
 use std::fmt::{self, Debug, Display};
-use std::thread;
 use std::time::Duration;
+use std::{process, thread};
 
 use crate::kernel::slowness;
 
@@ -66,6 +66,15 @@ pub(crate) fn if_it_hangs(advice: &str) {
 /// Prints a line, whether or not the check passes.
 pub(crate) fn say(text: impl Display) {
     println!("{text}");
+}
+
+/// The exit status of a check that has been left out.
+pub(crate) const LEFT_OUT: i32 = 3;
+
+/// Ends a check that can't be made. It doesn't fail, but neither is its sentence shown as true.
+pub(crate) fn leave_out(why: impl Display) -> ! {
+    say(format!("note    {why}"));
+    process::exit(LEFT_OUT);
 }
 
 pub(crate) fn ensure(

@@ -29,12 +29,11 @@ use nix::sys::mman::{mmap, munmap, MapFlags, ProtFlags};
 use perf_event_open_sys::{bindings as perf, perf_event_open};
 
 use crate::allocations::Allocations;
-use crate::check::{quietly, step, Outcome};
+use crate::check::{quietly, say, step, Outcome};
 use crate::kernel::slowness;
-use crate::perf::has_watchpoints;
+use crate::perf::HAS_WATCHPOINTS;
 use crate::scheduling::{outrank_others, pin_to};
 
-const HAS_WATCHPOINTS: bool = cfg!(target_arch = "x86_64");
 /// Three times this on the debug kernel, whose locks are large. A larger allocation is a buffer,
 /// or a struct of the driver core's.
 const LARGEST: u64 = 400;
@@ -63,9 +62,9 @@ pub(crate) struct Gaps {
 impl Gaps {
     pub(crate) fn new() -> Self {
         static NOTE: Once = Once::new();
-        NOTE.call_once(|| {
-            has_watchpoints("every gap between two accesses to memory");
-        });
+        if !HAS_WATCHPOINTS {
+            NOTE.call_once(|| say("note    on arm64 the next check may miss a race"));
+        }
         Self {
             words: Vec::new(),
             untouched: Vec::new(),

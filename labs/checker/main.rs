@@ -82,7 +82,7 @@ use nix::sys::mman::{mlockall, MlockAllFlags};
 
 use check::{Check, Outcome};
 use profile::Profile;
-use watchdog::Verdict;
+use watchdog::{Ending, Verdict};
 
 /// Each lab's number, its own checks, and the profiles from which `treatment/` makes further ones.
 const LABS: &[(&str, &[Check], &[Profile])] = &[
@@ -136,15 +136,17 @@ fn main() -> ExitCode {
     for (done, (name, check)) in checks.iter().enumerate() {
         // If the kernel panics, this line tells the host where.
         println!("running {name}");
-        let Err(failure) = run(check) else {
-            println!("ok      {name}");
-            continue;
-        };
-        print!("FAILED  {name}\n{failure}");
-        for (name, _) in &checks[done + 1..] {
-            println!("not run {name}");
+        match run(check) {
+            Ok(Ending::Passed) => println!("ok      {name}"),
+            Ok(Ending::LeftOut) => println!("not run {name}"),
+            Err(failure) => {
+                print!("FAILED  {name}\n{failure}");
+                for (name, _) in &checks[done + 1..] {
+                    println!("not run {name}");
+                }
+                return ExitCode::from(if module::is_loaded() { 2 } else { 1 });
+            }
         }
-        return ExitCode::from(if module::is_loaded() { 2 } else { 1 });
     }
     ExitCode::SUCCESS
 }
@@ -173,7 +175,7 @@ fn run(check: impl Fn() -> Outcome) -> Verdict {
         return verdict;
     }
     let unloaded = watchdog::watch(module::unload_if_loaded);
-    verdict.and(unloaded)
+    verdict.and_then(|ending| unloaded.map(|_| ending))
 }
 
 fn refuse(message: &str) -> ExitCode {

@@ -13,22 +13,23 @@ use nix::sys::mman::{mmap, MapFlags, ProtFlags};
 use perf_event_open_sys::bindings::{self as perf, perf_event_attr, perf_event_mmap_page};
 use perf_event_open_sys::{ioctls, perf_event_open};
 
-use crate::check::say;
+use crate::check::leave_out;
 use crate::trace::{assert_prepared, TRACING};
 
 /// How many words a CPU can watch at once.
 pub(crate) const WATCHPOINTS: usize = 4;
 
-/// Whether a check may watch words of memory. If not, the learner is told what goes unchecked.
+/// Whether a check may watch words of memory.
 ///
 /// On arm64 a watchpoint traps before the access, and the kernel then steps over that. A preemption
 /// upsets the step, and an exclusive load and store would start again for ever.
-pub(crate) fn has_watchpoints(to_see: &str) -> bool {
-    let has = cfg!(target_arch = "x86_64");
-    if !has {
-        say(format!("note    only on x86 can a check see {to_see}"));
+pub(crate) const HAS_WATCHPOINTS: bool = cfg!(target_arch = "x86_64");
+
+/// Without them, ends the check, and tells the learner what goes unchecked.
+pub(crate) fn require_watchpoints(to_see: &str) {
+    if !HAS_WATCHPOINTS {
+        leave_out(format!("only on x86 can a check see {to_see}"));
     }
-    has
 }
 
 /// Something that the kernel does.

@@ -15,7 +15,7 @@ use nix::sys::signal::{killpg, Signal};
 use nix::sys::wait::{waitpid, WaitPidFlag, WaitStatus};
 use nix::unistd::{dup2_stderr, dup2_stdout, fork, pipe2, setsid, ForkResult, Pid};
 
-use crate::check::{tell, Failure, Outcome};
+use crate::check::{tell, Failure, Outcome, LEFT_OUT};
 use crate::host;
 use crate::kernel::{self, slowness};
 
@@ -31,7 +31,13 @@ const NAPS_TO_EXIT: u32 = 20;
 const LONGEST_CHECK: Duration = Duration::from_secs(25);
 const STEPS_SHOWN: usize = 8;
 
-pub(crate) type Verdict = Result<(), Box<Report>>;
+pub(crate) type Verdict = Result<Ending, Box<Report>>;
+
+/// How a check has ended, if it hasn't failed.
+pub(crate) enum Ending {
+    Passed,
+    LeftOut,
+}
 
 /// What the child has said so far. It becomes the report of a failure.
 #[derive(Default)]
@@ -76,7 +82,8 @@ pub(crate) fn watch(check: impl Fn() -> Outcome) -> Verdict {
             warning,
             "the kernel's report below, from the first line that ends in [kxolab]",
         ),
-        (None, WaitStatus::Exited(_, 0)) => return Ok(()),
+        (None, WaitStatus::Exited(_, 0)) => return Ok(Ending::Passed),
+        (None, WaitStatus::Exited(_, LEFT_OUT)) => return Ok(Ending::LeftOut),
         (None, WaitStatus::Exited(_, 1)) => return Err(report),
         _ => Failure::new(
             "that the check runs to its end",

@@ -18,21 +18,14 @@ from ..host import CACHE, ROOT, TARGET, SetupError, digest, remove
 from ..steps import locked, run, say, step, whole
 from . import parser, test, test_labs
 
-PROGRAMS = (
-    "bash",
-    "dash",
-    "coreutils",
-    "diffutils",
-    "grep",
-    "sed",
-    "mawk",
-    "util-linux",
-    "bsdutils",
+PACKAGES = (
+    *("bash", "dash", "coreutils", "diffutils", "grep", "sed", "mawk", "util-linux", "bsdutils"),
+    *("kmod", "mount", "udev", "base-passwd", "libc-bin", "ncurses-base", "python3"),
+    *("binutils", "gnuplot-nox", "linux-perf", "libc6-dev", "libgcc-14-dev"),
 )
-PROGRAMS += ("kmod", "mount", "udev", "python3", "binutils", "gnuplot-nox", "linux-perf")
-PACKAGES = (*PROGRAMS, "base-passwd", "libc-bin", "ncurses-base", "libc6-dev", "libgcc-14-dev")
-# These parts are script tests, which run the same commands as a user does.
+# Script tests run the same commands as a user does.
 SCRIPT_TESTS = {
+    "labs": ("arm64_labs",),
     "templates": ("arm64_new",),
     "tools": (
         "test_choices.Kvm.test_the_small_kernels_last_words_prove_that_kvm_works",
@@ -48,7 +41,7 @@ SCRIPT_TESTS = {
     "howto": ("long_howto",),
     "debug": ("debug_new", "long_new"),
 }
-PARTS = ("vm", "labs", *SCRIPT_TESTS)
+PARTS = ("vm", *SCRIPT_TESTS)
 
 
 def main(arguments: list[str]) -> None:
@@ -68,10 +61,10 @@ def main(arguments: list[str]) -> None:
         kernel = setup.prepare_small("debug" if part == "debug" else "fast", needs)
         if part == "vm":
             test.test_vm(kernel)
-        elif part == "labs":
+            continue
+        if part == "labs":
             test_labs.check_solutions_and_skeletons(kernel)
-        else:
-            test.unittest(kernel, *SCRIPT_TESTS[part])
+        test.unittest(kernel, *SCRIPT_TESTS[part])
     say(f"passed on arm64: {' '.join(parts)}")
 
 
