@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::MetadataExt;
 
 use kxo_device::SYSFS;
 use kxo_testing::module::Loaded;
@@ -20,6 +20,12 @@ fn refuses(name: &str, texts: &[&str], expected: Errno) {
     assert_eq!(controls(), before);
 }
 
+/// Where kxo is installed, its udev rule may have changed the group, and `granted` that more.
+fn modules_mode(metadata: &fs::Metadata, granted: u32) -> u32 {
+    let added = if metadata.gid() == 0 { 0 } else { granted };
+    metadata.mode() & 0o777 & !added
+}
+
 #[test]
 fn the_files_and_their_modes_are_as_documented() {
     let _module = Loaded::new("");
@@ -27,10 +33,7 @@ fn the_files_and_their_modes_are_as_documented() {
     for entry in fs::read_dir(SYSFS).unwrap().map(Result::unwrap) {
         let (name, metadata) = (entry.file_name(), entry.metadata().unwrap());
         if metadata.is_file() && name != "dev" && name != "uevent" {
-            found.insert(
-                name.into_string().unwrap(),
-                metadata.permissions().mode() & 0o777,
-            );
+            found.insert(name.into_string().unwrap(), modules_mode(&metadata, 0o020));
         }
     }
     let manual = include_str!("../../Documentation/ABI/testing/sysfs-class-kxo");
@@ -49,7 +52,7 @@ fn the_files_and_their_modes_are_as_documented() {
         assert_eq!(try_set(name, "1"), Err(Errno::EACCES));
     }
     let node = fs::metadata(kxo_device::PATH).unwrap();
-    assert_eq!(node.permissions().mode() & 0o777, 0o600);
+    assert_eq!(modules_mode(&node, 0o060), 0o600);
 }
 
 #[test]
