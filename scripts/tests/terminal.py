@@ -29,9 +29,9 @@ class Terminal(contextlib.AbstractContextManager):
         environment = (
             os.environ | {"TERM": "xterm"} | {name: str(value) for name, value in variables.items()}
         )
-        self.process = subprocess.Popen(
-            ["setsid", "-c", *command], cwd=cwd, env=environment, **streams
-        )
+        # Under `nohup` or `&` the command would inherit that SIGHUP or SIGINT is ignored.
+        session = ("env", "--default-signal", "setsid", "-c")
+        self.process = subprocess.Popen([*session, *command], cwd=cwd, env=environment, **streams)
 
     def __exit__(self, *_):
         self.process.terminate()

@@ -47,6 +47,7 @@ class Labs(ScriptTest):
             self.replace(answer, saved)
             watch.expect(r"(?s)Next: make lab N=2.*waiting for you")
             watch.type("\3")
+            self.assertNotEqual(watch.status(), 0)
         self.assertEqual(self.states(), {"1": "passed"})
 
         self.make("rust-analyzer")

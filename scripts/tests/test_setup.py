@@ -82,7 +82,8 @@ class Packages(StandIn):
 
     def test_no_other_system_is_told_one_of_debians_names(self):
         code = """from kxo.packages import *
-print(*(p.name() for p in (*KERNEL, *DOWNLOAD, LIBCLANG, *LLVM, QEMU, *VM, *VNG, BUSYBOX, VENV)))"""
+every = (*KERNEL, *DOWNLOAD, LIBCLANG, *LLVM, *QEMUS.values(), *VM, *VNG, BUSYBOX, VENV)
+print(*(package.name() for package in every))"""
         for system in ("arch", "fedora"):
             self.system(system)
             names = self.succeeds(*python(code), **self.machine)
