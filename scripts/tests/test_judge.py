@@ -32,6 +32,12 @@ class Judge(ScriptTest):
         lines += ["<4>[ 4.0] WARNING: a", "<15>[ 6.0] kxo-vm: mark", "<4>[ 8.0] no memory"]
         self.assertEqual(self.complaint(*lines), "WARNING: a\nno memory\n")
 
+    def test_the_loaders_own_warning_is_none_only_while_allocations_are_made_to_fail(self):
+        warning = "WARNING: kernel/trace/trace_events.c:3147 at event_define_fields+0x41c/0x430"
+        lines = ("<12>[ 1.0] kxo-vm: allocations may fail", f"<4>[ 2.0] {warning}")
+        self.assertEqual(self.complaint(*lines, "<3>[ 2.1] error code is -12"), "")
+        self.assertEqual(self.complaint(lines[1]), f"{warning}\n")
+
     def test_qemus_last_words_are_found_in_the_middle_of_a_line(self):
         words = "qemu: hardware error: EDU: DMA range"
         self.assertEqual(self.complaint(f"<6>[ 1.0] half a li{words}"), words)

@@ -30,6 +30,8 @@ QEMU_ENDS = re.compile(r"qemu(-system-\w+)?: (?!.*warning:).*")
 # that, so up to the next mark only the report of a bug counts.
 INJECTING = "kxo-vm: allocations may fail"
 BUG = re.compile(r"BUG|WARNING:|Oops|INFO: |panic|LOCKUP|without sleeping")
+# The module loader's way to say that it had no memory for a tracepoint's field. The load goes on.
+NO_BUG = re.compile(r"WARNING: .* at event_define_fields\+")
 # The guest logs this on request. Once it has arrived, so has all that came before.
 MARK = "kxo-vm: mark"
 MOST_LINES = 400
@@ -78,7 +80,7 @@ class Judge:
     def _counts(self, warning: str) -> bool:
         if HARMLESS.search(warning) or (self._expected and self._expected.match(warning)):
             return False
-        return not self._injecting or bool(BUG.search(warning))
+        return not self._injecting or bool(BUG.search(warning) and not NO_BUG.match(warning))
 
     def take_complaint(self) -> str:
         """What the kernel has complained of since the last call. Nothing, if it hasn't."""
