@@ -113,10 +113,8 @@ impl Kxo {
 
         self.learn_if_game_ended(&mut state);
         self.arm_timer(&mut state);
-        let events_were_sent = state.readers.take_news();
-        // A reader's first step is to take the lock, so unlock before waking it.
-        drop(state);
-        if events_were_sent {
+        // Waking after the unlock is slower under load: each `read` then finds fewer events.
+        if state.readers.take_news() {
             self.wake_readers();
         }
         result
